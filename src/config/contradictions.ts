@@ -45,7 +45,7 @@ function gateProblems(lane: LaneSettings, written: (...path: KeyPath) => boolean
   if (gate.kind === 'command' && gate.sandbox === 'none' && !gate.network) {
     problems.push({
       path: ['gate', 'network'],
-      cause: 'Only the fence can cut the network, and `sandbox` is none.',
+      cause: 'Only the sandbox can cut the network, and `sandbox` is none.',
       remedy: 'Remove one of the two.',
     });
   }

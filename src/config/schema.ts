@@ -48,9 +48,9 @@ export const COMMAND_GATE_KEYS = {
   sandbox: usually(
     z.enum(SANDBOX_MODES),
     'auto',
-    'The bubblewrap fence. Where none is possible, `auto` makes `serve` refuse and `run` warn.',
+    'The bubblewrap sandbox. Where none is possible, `auto` makes `serve` refuse and `run` warn.',
   ),
-  network: usually(Switch, true, "A fenced gate shares the host's network, loopback included."),
+  network: usually(Switch, true, "A sandboxed gate shares the host's network, loopback included."),
   env: optional(
     z.record(VariableName, z.string().meta({ type: ['string', 'number', 'boolean'] })),
     'Variables to set for the gate.',
@@ -58,13 +58,13 @@ export const COMMAND_GATE_KEYS = {
   ),
   pass_env: optional(
     listOf(VariableName),
-    "The daemon's variables to hand on. A fenced gate gets no other but PATH, the locale and the like.",
+    "The daemon's variables to hand on. A sandboxed gate gets no other but PATH, the locale and the like.",
     ['NPM_CONFIG_CACHE'],
   ),
-  mounts: optional(listOf(Mount.meta({ shorthand: true })), 'More paths to show inside the fence.'),
+  mounts: optional(listOf(Mount.meta({ shorthand: true })), 'More paths to show inside the sandbox.'),
   setup: optional(
     Command,
-    'Runs before each gate, outside the fence, in the folder of this file. Its failure is an error, not a red.',
+    'Runs before each gate, outside the sandbox, in the folder of this file. Its failure is an error, not a red.',
     './db up',
   ),
   teardown: optional(

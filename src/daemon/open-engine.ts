@@ -18,12 +18,12 @@ import { openRepository } from './open-repository.ts';
 import { systemClock } from './system-clock.ts';
 
 export interface EngineOptions {
-  /** `run` works only on the rows that it is given, and gates without a fence if it must. */
+  /** `run` works only on the rows that it is given, and gates without a sandbox if it must. */
   readonly mode: 'run' | 'serve';
   readonly logger: Logger;
   readonly secrets: Secrets;
   readonly env: Readonly<Record<string, string | undefined>>;
-  /** What a fenced gate must not see, besides the state and the lanes' credentials. */
+  /** What a sandboxed gate must not see, besides the state and the lanes' credentials. */
   readonly hidden?: readonly string[];
   readonly authorize?: Authorizer;
   readonly inspect?: Inspector;
@@ -93,20 +93,20 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
   async function openGate(): Promise<Gate> {
     const common = { logs, secrets, clock, logger };
     if (lane.gate.kind === 'command') {
-      const { createCommandGate } = await import('../gate/command/gate.ts');
+      const { createCommandGate } = await import('../gate/executors/local/gate.ts');
       return createCommandGate({
         ...common,
         settings: lane.gate,
         dir: join(dir, 'gate'),
         hidden: [settings.stateDir, ...settings.lanes.flatMap(credentialFiles), ...(shared.hidden ?? [])],
         minFreeDiskBytes: settings.minFreeDiskBytes,
-        whenUnfenced: shared.mode === 'run' ? 'warn' : 'refuse',
+        whenUnsandboxed: shared.mode === 'run' ? 'warn' : 'refuse',
         checkouts,
         env,
       });
     }
     assert(forge.host, 'the configuration allows checks only on a forge');
-    const { createChecksGate } = await import('../gate/checks/gate.ts');
+    const { createChecksGate } = await import('../gate/executors/checks/gate.ts');
     return createChecksGate({
       ...common,
       settings: lane.gate,

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { CommandGateSettings } from '../domain/settings.ts';
-import { createCommandGate } from '../gate/command/gate.ts';
+import { createCommandGate } from '../gate/executors/local/gate.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
 import type { PullHost } from '../ports/forge.ts';
 import type { Checkouts, Remote } from '../ports/repository.ts';
@@ -45,7 +45,7 @@ export function tryGate(
       dir: join(dir, 'gate'),
       hidden: [dir],
       minFreeDiskBytes: 0,
-      whenUnfenced: 'refuse',
+      whenUnsandboxed: 'refuse',
       checkouts,
       logs,
       env,

@@ -17,7 +17,7 @@ export interface DaemonOptions {
   readonly logger: Logger;
   readonly secrets: Secrets;
   readonly env: NodeJS.ProcessEnv;
-  /** Paths that a fenced gate must not see, besides the sockets: the configuration file. */
+  /** Paths that a sandboxed gate must not see, besides the sockets: the configuration file. */
   readonly hidden?: readonly string[];
   /** A listening socket to use in place of `settings.socket`. */
   readonly listenFd?: number | null;

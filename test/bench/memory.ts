@@ -1,4 +1,4 @@
-// Measures the resident memory of the built daemon, idle and while a fenced gate floods its log.
+// Measures the resident memory of the built daemon, idle and while a sandboxed gate floods its log.
 // Usage: npm run bench:memory [-- BYTES]. Exits 1 if a target is missed.
 import { once } from 'node:events';
 import { spawn } from 'node:child_process';

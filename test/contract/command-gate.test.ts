@@ -80,13 +80,13 @@ test('damaged kept files cost one error, and then the gate starts cold', async (
   expect((await run('ls')).log).toBe('gate.sh\n');
 });
 
-test('where no fence is possible, auto warns once or refuses, and bwrap blocks the lane', async () => {
+test('where no sandbox is possible, auto warns once or refuses, and bwrap blocks the lane', async () => {
   const env = { PATH: scratchDir() };
-  const warned = await openGate(scratchDir(), { sandbox: 'auto' }, { env, whenUnfenced: 'warn' });
+  const warned = await openGate(scratchDir(), { sandbox: 'auto' }, { env, whenUnsandboxed: 'warn' });
   expect((await warned.run(':')).verdict.result).toBe('green');
-  expect(warned.warnings).toEqual([expect.stringContaining('without a fence')]);
+  expect(warned.warnings).toEqual([expect.stringContaining('without a sandbox')]);
   await expect(openGate(scratchDir(), { sandbox: 'auto' }, { env })).rejects.toBeInstanceOf(UsageError);
-  const strict = await openGate(scratchDir(), { sandbox: 'bwrap' }, { env, whenUnfenced: 'warn' });
+  const strict = await openGate(scratchDir(), { sandbox: 'bwrap' }, { env, whenUnsandboxed: 'warn' });
   await expect(strict.gate.preflight()).rejects.toMatchObject({
     kind: 'gate',
     remedy: expect.stringContaining('Install'),

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { LaneFault } from '../../src/domain/errors.ts';
 import type { CommandGateSettings, SandboxMode } from '../../src/domain/settings.ts';
-import type { CommandGateOptions } from '../../src/gate/command/gate.ts';
+import type { CommandGateOptions } from '../../src/gate/executors/local/gate.ts';
 import { scratchDir, until } from '../support/basics.ts';
 import { handClock, openGate, uniqueSleep } from '../support/command-gate.ts';
 
 const report = (name: string) =>
   `echo '<testsuite><testcase name="${name}"><failure/></testcase></testsuite>'`;
 
-/** What holds for a command gate, with or without the fence. */
+/** What holds for a command gate, with or without the sandbox. */
 export function describeCommandGate(sandbox: SandboxMode) {
   async function open(
     settings: Partial<CommandGateSettings> = {},

@@ -60,7 +60,7 @@ test('once what made the base red is mended, the same command lands the PR', asy
   expect((await user.run(command)).exitCode).toBe(0);
 });
 
-test('by default the gate is fenced, and gets only the variables that are handed on', async () => {
+test('by default the gate is sandboxed, and gets only the variables that are handed on', async () => {
   const { origin, user } = setUpRun('a');
   const gate =
     'test "$CI,$WANTED,$OTHER" = true,yes, && test "$(git rev-parse HEAD^{tree})" = "$MERGE_LANE_TREE"';

@@ -21,7 +21,7 @@ test('a newcomer goes from init through doctor to a landed PR', async () => {
     /stranger may not write[^]*exit 3/,
   );
   expect(await doctor(world.env)).toMatch(
-    /ok +token[^]*warning +branch rules .*up to date[^]*ok +fence[^]*exit 0/,
+    /ok +token[^]*warning +branch rules .*up to date[^]*ok +sandbox[^]*exit 0/,
   );
 
   await world.protect({});

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { CommitSha, TreeHash } from '../../src/domain/ids.ts';
 import type { Check } from '../../src/domain/pulls.ts';
 import type { ChecksGateSettings } from '../../src/domain/settings.ts';
-import { createChecksGate } from '../../src/gate/checks/gate.ts';
+import { createChecksGate } from '../../src/gate/executors/checks/gate.ts';
 import type { Clock } from '../../src/ports/clock.ts';
 import { memoryNotes, recordingLogger } from './basics.ts';
 import { knowing } from './gate-output.ts';

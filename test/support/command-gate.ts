@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { systemClock } from '../../src/daemon/system-clock.ts';
 import { createSecrets } from '../../src/domain/redaction.ts';
 import type { CommandGateSettings } from '../../src/domain/settings.ts';
-import { type CommandGateOptions, createCommandGate } from '../../src/gate/command/gate.ts';
+import { type CommandGateOptions, createCommandGate } from '../../src/gate/executors/local/gate.ts';
 import { createRunLogs } from '../../src/gate/logs/run-logs.ts';
 import type { CommitSha, TreeHash } from '../../src/domain/ids.ts';
 import { execFileSync } from 'node:child_process';
@@ -53,7 +53,7 @@ export async function openGate(
     dir: join(state, 'gate'),
     hidden: [state],
     minFreeDiskBytes: 0,
-    whenUnfenced: 'refuse',
+    whenUnsandboxed: 'refuse',
     checkouts: {
       async prepare({ slot, commit }) {
         const path = checkoutOf(slot);
@@ -97,7 +97,7 @@ export async function openGate(
   return { gate, run, land, state, warnings, checkoutOf, has };
 }
 
-/** A `sleep` that no other test runs, and a way to find it from outside any fence. */
+/** A `sleep` that no other test runs, and a way to find it from outside any sandbox. */
 export function uniqueSleep() {
   const seconds = `300.${process.pid}${Math.floor(Math.random() * 1e9)}`;
   const pids = () =>

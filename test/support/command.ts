@@ -37,7 +37,7 @@ export function jsonLines(text: string) {
     .map((line) => JSON.parse(line));
 }
 
-/** A repository with these branches, and the arguments of an unfenced `run` on it. */
+/** A repository with these branches, and the arguments of an unsandboxed `run` on it. */
 export function setUpRun(...branches: string[]) {
   const origin = createOrigin();
   for (const name of branches) origin.branch(name);

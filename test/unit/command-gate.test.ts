@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { TreeHash } from '../../src/domain/ids.ts';
 import type { CommandGateSettings } from '../../src/domain/settings.ts';
-import { digestOf } from '../../src/gate/command/digest.ts';
-import { secretValues } from '../../src/gate/command/environment.ts';
-import { createKept } from '../../src/gate/command/kept.ts';
+import { digestOf } from '../../src/gate/executors/local/digest.ts';
+import { secretValues } from '../../src/gate/executors/local/environment.ts';
+import { createKept } from '../../src/gate/executors/local/kept.ts';
 import { recordingLogger, scratchDir } from '../support/basics.ts';
 import { gateSettings } from '../support/command-gate.ts';
 
-const digest = (changes: Partial<CommandGateSettings>, fenced = true) =>
-  digestOf(gateSettings('/etc', { env: { A: '1', B: '2' }, ...changes }), fenced);
+const digest = (changes: Partial<CommandGateSettings>, sandboxed = true) =>
+  digestOf(gateSettings('/etc', { env: { A: '1', B: '2' }, ...changes }), sandboxed);
 
 test('the digest changes with each setting that decides a verdict', () => {
   const changes: Partial<CommandGateSettings>[] = [
@@ -51,7 +51,7 @@ test('kept files that outgrow their limit are dropped', async () => {
   const dir = scratchDir();
   const logger = recordingLogger();
   const limits = { waitingSets: 1, setBytes: 100_000 };
-  const kept = createKept({ dir: join(dir, 'kept'), paths: ['deps'], fenced: false, logger, limits });
+  const kept = createKept({ dir: join(dir, 'kept'), paths: ['deps'], sandboxed: false, logger, limits });
   const carried = [];
   for (const bytes of [10, 200_000, 10]) {
     const run = { dir: scratchDir(), slot: 0, checkout: join(scratchDir(), 'checkout') };

@@ -269,7 +269,7 @@ describe('a wrong configuration', () => {
       lane('', { gate: '{ checks: [ci], keep: [a] }', repo: github }),
       /keep: This applies only to a gate with `command`/,
     ],
-    [lane('', { gate: '{ command: make, sandbox: none, network: false }' }), /Only the fence can cut/],
+    [lane('', { gate: '{ command: make, sandbox: none, network: false }' }), /Only the sandbox can cut/],
     [lane('', { gate: '{ checks: [ci] }' }), /:4: .*Plain git has no checks/],
     [lane('landing: per_pr'), /:5: .*Plain git has no PRs/],
     [lane('landing: batch_pr'), /:5: .*Plain git has no PRs/],

@@ -32,7 +32,7 @@ export function registerRun(program: Command): void {
     .option('--batch-size <N>', 'the most PRs in one candidate (default: 32)')
     .option('--timeout <DURATION>', 'for one gate run (default: 2h)')
     .option('--sandbox <MODE>', `${SANDBOX_MODES.join(', ')} (default: auto)`)
-    .option('--pass-env <NAME,...>', 'variables to hand to a fenced gate')
+    .option('--pass-env <NAME,...>', 'variables to hand to a sandboxed gate')
     .option('--junit <PATTERN>', 'JUnit files that name the failing tests')
     .option('--state-dir <DIR>', 'default: one per repository and branch under $XDG_STATE_HOME/merge-lane')
     .option('--min-free-disk <SIZE>', 'with less free there, no gate starts (default: 2GiB)')

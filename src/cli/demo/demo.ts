@@ -27,7 +27,7 @@ export interface DemoOptions {
 const SLOW_START = 'for step in Installing Building Testing; do echo "$step the shop"; sleep 1; done; ';
 
 function demoSettings(repo: string, dir: string, { strategy, dashboard }: DemoOptions): EngineSettings {
-  // The project is our own, so it needs no fence, and the demo runs where there can be none.
+  // The project is our own, so it needs no sandbox, and the demo runs where there can be none.
   const options = {
     repo,
     base: 'main',

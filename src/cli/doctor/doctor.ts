@@ -24,6 +24,9 @@ function render({ check, result, detail, remedy }: Finding, colours: Colours): s
   return remedy === null ? line : `${line}\n${' '.repeat(26)}${safeLine(remedy)}`;
 }
 
+/** Programs read `--json`, so a check keeps the name that it was released with. */
+const JSON_NAMES: Readonly<Record<string, string>> = { sandbox: 'fence' };
+
 /** `merge-lane doctor`. Resolves with the exit code. */
 export function doctor(options: DoctorOptions): Promise<number> {
   return untilInterrupted((stop) => examineUntil(stop, options));
@@ -52,7 +55,8 @@ async function examineUntil(stop: AbortSignal, options: DoctorOptions): Promise<
   for (const lane of settings.lanes) report(lane.name, await examineLane(lane, tools, stop));
 
   const failures = all.filter(({ result }) => result === 'failed').length;
-  if (options.json) output.json(all);
+  if (options.json)
+    output.json(all.map((each) => ({ ...each, check: JSON_NAMES[each.check] ?? each.check })));
   else
     output.print(
       failures === 0 ? '\nReady for `merge-lane serve`.' : `\n${counted(failures, 'check')} failed.`,

@@ -42,7 +42,7 @@ async function checkRepository(lane: LaneSettings, probe: Probe): Promise<Findin
   return [...token, ...rest];
 }
 
-async function checkFence(
+async function checkSandbox(
   { gate }: LaneSettings,
   options: Omit<ConnectOptions, 'access'>,
 ): Promise<Finding[]> {
@@ -51,12 +51,12 @@ async function checkFence(
   return gate.sandbox === 'none'
     ? [
         warning(
-          'fence',
+          'sandbox',
           "It is off, so a PR's code can read the token and the state.",
           'Unless you trust every author, install bubblewrap and remove `sandbox: none`.',
         ),
       ]
-    : [ok('fence', 'a command starts inside it')];
+    : [ok('sandbox', 'a command starts inside it')];
 }
 
 export async function examineLane(
@@ -70,5 +70,5 @@ export async function examineLane(
     unlessStopped(checkRepository(lane, probe), stop),
   ).catch((error: unknown) => [failedWith('access', error)]);
   checkNotStopped(stop);
-  return [...repository, ...(await attempt('fence', () => checkFence(lane, options)))];
+  return [...repository, ...(await attempt('sandbox', () => checkSandbox(lane, options)))];
 }

@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, lstatSync, statSync } from 'node:fs'
 import { dirname } from 'node:path';
 import { execa } from 'execa';
 import type { DaemonSettings } from '../../domain/settings.ts';
-import { lowDiskFault } from '../../gate/command/disk.ts';
+import { lowDiskFault } from '../../gate/executors/local/disk.ts';
 import { checkSocketPath, dial, errnoOf } from '../../rpc/socket-path.ts';
 import { loadSqlite } from '../../store/binding.ts';
 import { attempt, type Finding, failed, failedWith, ok, warning } from './finding.ts';

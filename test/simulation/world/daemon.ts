@@ -1,7 +1,7 @@
 import Sqlite from 'better-sqlite3';
 import { Refusal } from '../../../src/domain/errors.ts';
 import { createGitForge } from '../../../src/forges/git/forge.ts';
-import { createChecksGate } from '../../../src/gate/checks/gate.ts';
+import { createChecksGate } from '../../../src/gate/executors/checks/gate.ts';
 import { createCandidateRefs } from '../../../src/git/candidate-refs.ts';
 import { createEngine, type LaneParts } from '../../../src/lane/engine.ts';
 import type { Authorizer, Engine } from '../../../src/ports/engine.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Check } from '../../../src/domain/pulls.ts';
-import { judge } from '../../../src/gate/checks/judge.ts';
+import { judge } from '../../../src/gate/executors/checks/judge.ts';
 import { check } from '../../support/checks-gate.ts';
 
 const EARLY = { overdue: false, quiet: false };

@@ -1,9 +1,9 @@
-import type { CommandGateSettings } from '../../domain/settings.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { LogWriter, RunLogs } from '../../ports/gate.ts';
-import type { Logger } from '../../ports/logger.ts';
-import type { Checkouts } from '../../ports/repository.ts';
-import type { Secrets } from '../../ports/secrets.ts';
+import type { CommandGateSettings } from '../../../domain/settings.ts';
+import type { Clock } from '../../../ports/clock.ts';
+import type { LogWriter, RunLogs } from '../../../ports/gate.ts';
+import type { Logger } from '../../../ports/logger.ts';
+import type { Checkouts } from '../../../ports/repository.ts';
+import type { Secrets } from '../../../ports/secrets.ts';
 import type { HostVariables } from './environment.ts';
 import type { Intent } from './intent.ts';
 

@@ -1,8 +1,8 @@
 import { lstat } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { escapePath, glob } from 'tinyglobby';
-import type { Secrets } from '../../ports/secrets.ts';
-import { JUNIT_LIMITS, type JunitResult, readJunit } from '../output/junit.ts';
+import type { Secrets } from '../../../ports/secrets.ts';
+import { JUNIT_LIMITS, type JunitResult, readJunit } from '../../output/junit.ts';
 
 /** Each report's name, and a stamp that any write changes and no program can set. */
 async function stampReports(checkout: string, patterns: readonly string[]): Promise<Map<string, string>> {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { CommitSha, type RunId } from '../../domain/ids.ts';
-import type { Notes } from '../../ports/notes.ts';
+import { CommitSha, type RunId } from '../../../domain/ids.ts';
+import type { Notes } from '../../../ports/notes.ts';
 
 const PREFIX = 'checks-run/';
 

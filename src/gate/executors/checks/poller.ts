@@ -1,8 +1,8 @@
-import { LaneFault, messageOf } from '../../domain/errors.ts';
-import type { CommitSha } from '../../domain/ids.ts';
-import type { Check } from '../../domain/pulls.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { Checks } from '../../ports/forge.ts';
+import { LaneFault, messageOf } from '../../../domain/errors.ts';
+import type { CommitSha } from '../../../domain/ids.ts';
+import type { Check } from '../../../domain/pulls.ts';
+import type { Clock } from '../../../ports/clock.ts';
+import type { Checks } from '../../../ports/forge.ts';
 import { unlessAborted } from './unless-aborted.ts';
 
 const FIRST_GAP_MS = 500;

@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import type { Clock } from '../../ports/clock.ts';
+import type { Clock } from '../../../ports/clock.ts';
 import { openOutputPipe } from './output-pipe.ts';
 import { reap, send } from './reaper.ts';
 import { startSession, type Surroundings } from './session.ts';

@@ -1,4 +1,4 @@
-import { LaneFault } from '../../../domain/errors.ts';
+import { LaneFault } from '../../../../domain/errors.ts';
 import { isWithin, trace } from './host-paths.ts';
 import type { Shown } from './layout.ts';
 
@@ -6,7 +6,7 @@ export function writableFolders(mounts: readonly Shown[]): string[] {
   return mounts.filter(({ writable }) => writable).map(({ path }) => trace(path).real);
 }
 
-/** Throws a `LaneFault` for the first of the operator's mounts that is missing or would defeat the fence. */
+/** Throws a `LaneFault` for the first of the operator's mounts that is missing or would defeat the sandbox. */
 export function checkMounts(mounts: readonly Shown[], hidden: readonly string[], mustExist: boolean): void {
   const writable = writableFolders(mounts);
   const secrets = hidden.map(trace).filter(({ exists }) => exists);
@@ -26,7 +26,7 @@ export function checkMounts(mounts: readonly Shown[], hidden: readonly string[],
       continue;
     }
     if (real === '/' || isWithin(real, '/proc')) {
-      throw fault('would undo the fence', 'Mount only the folders that the gate needs.');
+      throw fault('would undo the sandbox', 'Mount only the folders that the gate needs.');
     }
     const planted = links.find((link) => writable.some((folder) => isWithin(link.path, folder)));
     if (planted !== undefined) {

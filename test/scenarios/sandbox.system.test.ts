@@ -11,7 +11,7 @@ import {
 import { type AddressInfo, createServer, type ListenOptions } from 'node:net';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { privateEntries } from '../../src/gate/command/fence/system.ts';
+import { privateEntries } from '../../src/gate/executors/local/sandbox/system.ts';
 import { scratchDir, until } from '../support/basics.ts';
 import { openGate } from '../support/command-gate.ts';
 
@@ -41,8 +41,8 @@ const connect = (to: object) =>
 
 describe('what a gate cannot reach', () => {
   test.each([
-    ['with no fence, all of it', 'none', null],
-    ['in the fence, none of it', sandbox, null],
+    ['with no sandbox, all of it', 'none', null],
+    ['in the sandbox, none of it', sandbox, null],
     ['under a read-only mount, none of it', sandbox, false],
     ['under a writable mount, none of it', sandbox, true],
   ] as const)('token, configuration, state and socket: %s', async (_, mode, writable) => {
@@ -225,7 +225,7 @@ describe('what carries over', () => {
   });
 });
 
-describe('a fence that cannot be built', () => {
+describe('a sandbox that cannot be built', () => {
   test('is an error when bubblewrap fails, and then a fault of the lane until it works again', async () => {
     const dir = scratchDir();
     plant(dir, {
@@ -233,7 +233,7 @@ describe('a fence that cannot be built', () => {
     });
     const { run, gate } = await openGate(dir, { sandbox: 'auto' }, { env: { PATH: `${dir}/bin:${PATH}` } });
     plant(dir, { broken: '' });
-    const reason = 'The fence did not start: bwrap: No permissions';
+    const reason = 'The sandbox did not start: bwrap: No permissions';
     expect((await run('true')).verdict).toEqual({ result: 'error', reason });
     await expect(gate.preflight()).rejects.toMatchObject({ kind: 'gate' });
     renameSync(join(dir, 'broken'), join(dir, 'mended'));
@@ -244,7 +244,7 @@ describe('a fence that cannot be built', () => {
   test.each([
     ['missing', 'does not exist'],
     ['state/gate', 'must not see'],
-    ['root', 'would undo the fence'],
+    ['root', 'would undo the sandbox'],
     ['cache/link', 'which a gate can change'],
   ])('blocks the lane for the mount %s', async (name, problem) => {
     const dir = scratchDir();

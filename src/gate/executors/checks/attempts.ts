@@ -1,8 +1,8 @@
-import { LaneFault } from '../../domain/errors.ts';
-import { type CommitSha, shortSha } from '../../domain/ids.ts';
-import { LANE_STATUS } from '../../domain/pulls.ts';
-import type { Checks } from '../../ports/forge.ts';
-import type { Repository } from '../../ports/repository.ts';
+import { LaneFault } from '../../../domain/errors.ts';
+import { type CommitSha, shortSha } from '../../../domain/ids.ts';
+import { LANE_STATUS } from '../../../domain/pulls.ts';
+import type { Checks } from '../../../ports/forge.ts';
+import type { Repository } from '../../../ports/repository.ts';
 import type { RunNotes } from './run-notes.ts';
 import { unlessAborted } from './unless-aborted.ts';
 

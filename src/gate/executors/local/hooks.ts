@@ -1,9 +1,9 @@
-// `setup` and `teardown` are the operator's commands. They run outside the fence and the checkout.
+// `setup` and `teardown` are the operator's commands. They run outside the sandbox and the checkout.
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../domain/errors.ts';
-import { createOutputReader } from '../output/reader.ts';
+import { messageOf } from '../../../domain/errors.ts';
+import { createOutputReader } from '../../output/reader.ts';
 import { duration, type GateContext, notice, type Run } from './context.ts';
 import { openEnvironment } from './environment.ts';
 import { type Ending, runJob } from './job.ts';

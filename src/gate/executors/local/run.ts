@@ -1,9 +1,9 @@
 import { mkdir, mkdtemp, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LaneFault, messageOf } from '../../domain/errors.ts';
-import type { Verdict } from '../../domain/verdicts.ts';
-import type { GateRequest, LogWriter } from '../../ports/gate.ts';
-import type { Checkout } from '../../ports/repository.ts';
+import { LaneFault, messageOf } from '../../../domain/errors.ts';
+import type { Verdict } from '../../../domain/verdicts.ts';
+import type { GateRequest, LogWriter } from '../../../ports/gate.ts';
+import type { Checkout } from '../../../ports/repository.ts';
 import { type GateContext, notice, type Run } from './context.ts';
 import { fullDiskFault, lowDiskFault, removeTree } from './disk.ts';
 import type { Enclosure } from './enclosure.ts';

@@ -21,7 +21,7 @@ async function serve(origin: Origin, gate: object, dir = scratchDir()) {
   };
 }
 
-test('git reads in the fence, and changes nothing', async () => {
+test('git reads in the sandbox, and changes nothing', async () => {
   const origin = createOrigin();
   git(origin.path, 'tag', '-a', '-m', 'One', 'v1', 'main');
   origin.branch('a');

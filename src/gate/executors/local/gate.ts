@@ -1,37 +1,40 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UsageError } from '../../domain/errors.ts';
-import type { Gate } from '../../ports/gate.ts';
+import { UsageError } from '../../../domain/errors.ts';
+import type { Gate } from '../../../ports/gate.ts';
 import type { GateContext } from './context.ts';
 import { digestOf } from './digest.ts';
 import { lowDiskFault } from './disk.ts';
-import { type Enclosure, noFence } from './enclosure.ts';
+import { type Enclosure, noSandbox } from './enclosure.ts';
 import { type HostVariables, secretValues } from './environment.ts';
-import { probeFence } from './fence/bubblewrap.ts';
-import { createFence } from './fence/fence.ts';
+import { probeSandbox } from './sandbox/bubblewrap.ts';
+import { createSandbox } from './sandbox/sandbox.ts';
 import { createKept } from './kept.ts';
 import { recoverRuns, runGate } from './run.ts';
 
 export interface CommandGateOptions extends Omit<GateContext, 'env'> {
-  /** What a fenced gate must never see: the state directory, the socket, the configuration, tokens and keys. */
+  /** What a sandboxed gate must never see: the state directory, the socket, the configuration, tokens and keys. */
   readonly hidden: readonly string[];
-  /** What `sandbox: auto` does where no fence is possible. */
-  readonly whenUnfenced: 'warn' | 'refuse';
+  /** What `sandbox: auto` does where no sandbox is possible. */
+  readonly whenUnsandboxed: 'warn' | 'refuse';
   readonly env?: HostVariables;
 }
 
 async function chooseEnclosure(options: Required<CommandGateOptions>): Promise<Enclosure> {
   const { settings, env: host, logger } = options;
-  if (settings.sandbox === 'none') return noFence(settings, host);
-  const probe = await probeFence(host, settings.network);
+  if (settings.sandbox === 'none') return noSandbox(settings, host);
+  const probe = await probeSandbox(host, settings.network);
   if (probe.kind === 'works' || settings.sandbox === 'bwrap') {
-    return createFence({ settings, hidden: [...options.hidden, options.dir], host, probe });
+    return createSandbox({ settings, hidden: [...options.hidden, options.dir], host, probe });
   }
   const { remedy } = probe;
-  if (options.whenUnfenced === 'refuse')
-    throw new UsageError(`The gate cannot be fenced: ${probe.reason}.`, remedy);
-  logger.warn({ remedy }, `The gate runs without a fence, so a PR can do whatever you can: ${probe.reason}.`);
-  return noFence(settings, host);
+  if (options.whenUnsandboxed === 'refuse')
+    throw new UsageError(`The gate cannot be sandboxed: ${probe.reason}.`, remedy);
+  logger.warn(
+    { remedy },
+    `The gate runs without a sandbox, so a PR can do whatever you can: ${probe.reason}.`,
+  );
+  return noSandbox(settings, host);
 }
 
 export async function createCommandGate(options: CommandGateOptions): Promise<Gate> {
@@ -46,10 +49,15 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
   for (const value of secretValues(context.env, settings)) context.secrets.learn(value);
   await mkdir(dir, { recursive: true, mode: 0o700 });
   const enclosure = await chooseEnclosure(context);
-  const kept = createKept({ dir: join(dir, 'kept'), paths: settings.keep, fenced: enclosure.fenced, logger });
+  const kept = createKept({
+    dir: join(dir, 'kept'),
+    paths: settings.keep,
+    sandboxed: enclosure.sandboxed,
+    logger,
+  });
 
   return {
-    digest: digestOf(settings, enclosure.fenced),
+    digest: digestOf(settings, enclosure.sandboxed),
     admitsForks: true,
     resumable: false,
     recover: () => recoverRuns(context),

@@ -23,7 +23,7 @@ const PAPERWORK = /\.(md|txt|png|gif|html)$|^(LICENSE|Makefile|man|docs?)$/;
 const DISTRIBUTION_FOLDER = /^(\/usr)?\/s?bin$/;
 const SHARED_FOLDER = /^\/((var\/)?(tmp|lib)|var|home|srv|mnt|media|(run|proc|dev|sys)(\/.*)?)?$/;
 
-/** A version manager looks for its files under HOME, which in the fence is another folder. */
+/** A version manager looks for its files under HOME, which in the sandbox is another folder. */
 const MANAGERS = [
   { folder: /^\.?pyenv$/, variable: 'PYENV_ROOT' },
   { folder: /^\.?rbenv$/, variable: 'RBENV_ROOT' },

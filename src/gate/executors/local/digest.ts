@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import type { CommandGateSettings } from '../../domain/settings.ts';
+import type { CommandGateSettings } from '../../../domain/settings.ts';
 
 /**
  * Left out, since a pass is a pass under any of their values: the timeout, `junit`, `teardown`, and the
  * values behind `pass_env`, which are often tokens that rotate.
  */
-export function digestOf(settings: CommandGateSettings, fenced: boolean): string {
+export function digestOf(settings: CommandGateSettings, sandboxed: boolean): string {
   const mounts = settings.mounts.map(({ path, writable }) => `${writable ? 'rw' : 'ro'} ${path}`).sort();
   const deciding = {
     kind: settings.kind,
@@ -14,7 +14,8 @@ export function digestOf(settings: CommandGateSettings, fenced: boolean): string
     env: Object.entries(settings.env).sort(([a], [b]) => (a < b ? -1 : 1)),
     passEnv: settings.passEnv.toSorted(),
     keep: settings.keep.toSorted(),
-    fence: fenced ? { network: settings.network, mounts } : null,
+    // Stored certificates were hashed with this key, so it cannot be renamed.
+    fence: sandboxed ? { network: settings.network, mounts } : null,
   };
   return createHash('sha256').update(JSON.stringify(deciding)).digest('hex');
 }

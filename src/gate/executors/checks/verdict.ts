@@ -1,14 +1,14 @@
-import { LaneFault } from '../../domain/errors.ts';
-import type { CommitSha } from '../../domain/ids.ts';
-import { LIMITS } from '../../domain/limits.ts';
-import type { Check } from '../../domain/pulls.ts';
-import type { ChecksGateSettings } from '../../domain/settings.ts';
-import type { Verdict } from '../../domain/verdicts.ts';
-import type { Secrets } from '../../ports/secrets.ts';
-import { excerptOf } from '../output/excerpt.ts';
-import { plainText } from '../output/plain-text.ts';
-import { createScanner } from '../output/scanner.ts';
-import { createTestIds, orGate } from '../output/test-ids.ts';
+import { LaneFault } from '../../../domain/errors.ts';
+import type { CommitSha } from '../../../domain/ids.ts';
+import { LIMITS } from '../../../domain/limits.ts';
+import type { Check } from '../../../domain/pulls.ts';
+import type { ChecksGateSettings } from '../../../domain/settings.ts';
+import type { Verdict } from '../../../domain/verdicts.ts';
+import type { Secrets } from '../../../ports/secrets.ts';
+import { excerptOf } from '../../output/excerpt.ts';
+import { plainText } from '../../output/plain-text.ts';
+import { createScanner } from '../../output/scanner.ts';
+import { createTestIds, orGate } from '../../output/test-ids.ts';
 import type { Judgement } from './judge.ts';
 
 const NAMES_SHOWN = 10;

@@ -7,7 +7,7 @@ export interface Trace {
   /** Where the path leads. If nothing is there, the first part of it that is missing. */
   readonly real: string;
   readonly exists: boolean;
-  /** The links on the way, which the fence needs too if the path is to work there. */
+  /** The links on the way, which the sandbox needs too if the path is to work there. */
   readonly links: readonly { readonly path: string; readonly target: string }[];
 }
 

@@ -1,12 +1,12 @@
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import { messageOf } from '../../domain/errors.ts';
-import type { Failure, Verdict } from '../../domain/verdicts.ts';
-import type { GateRequest } from '../../ports/gate.ts';
-import { excerptOf } from '../output/excerpt.ts';
-import type { JunitResult } from '../output/junit.ts';
-import { createOutputReader, type OutputReader } from '../output/reader.ts';
-import { orGate } from '../output/test-ids.ts';
+import { messageOf } from '../../../domain/errors.ts';
+import type { Failure, Verdict } from '../../../domain/verdicts.ts';
+import type { GateRequest } from '../../../ports/gate.ts';
+import { excerptOf } from '../../output/excerpt.ts';
+import type { JunitResult } from '../../output/junit.ts';
+import { createOutputReader, type OutputReader } from '../../output/reader.ts';
+import { orGate } from '../../output/test-ids.ts';
 import { duration, type GateContext, notice, type Run } from './context.ts';
 import type { Enclosed } from './enclosure.ts';
 import { runJob } from './job.ts';
@@ -101,6 +101,6 @@ export async function judge(context: GateContext, run: Run, trial: Trial): Promi
     const hint = killer === 'SIGKILL' ? ', as happens when memory runs out' : '';
     return { result: 'error', reason: `The gate was killed by ${killer}${hint}` };
   }
-  if (!started.value) return { result: 'error', reason: `The fence did not start: ${reader.lastLine()}` };
+  if (!started.value) return { result: 'error', reason: `The sandbox did not start: ${reader.lastLine()}` };
   return ending.code === 0 ? { result: 'green', commit: request.commit } : red(null);
 }

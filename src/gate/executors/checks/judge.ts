@@ -1,5 +1,5 @@
-import { matchesPattern } from '../../domain/patterns.ts';
-import { type Check, LANE_STATUS } from '../../domain/pulls.ts';
+import { matchesPattern } from '../../../domain/patterns.ts';
+import { type Check, LANE_STATUS } from '../../../domain/pulls.ts';
 
 /** Each list holds names, or patterns with `*`. */
 export interface CheckPolicy {

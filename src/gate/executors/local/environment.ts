@@ -1,5 +1,5 @@
-import type { CommandGateSettings } from '../../domain/settings.ts';
-import type { GateRequest } from '../../ports/gate.ts';
+import type { CommandGateSettings } from '../../../domain/settings.ts';
+import type { GateRequest } from '../../../ports/gate.ts';
 
 export type Variables = Readonly<Record<string, string>>;
 export type HostVariables = Readonly<Record<string, string | undefined>>;
@@ -43,13 +43,13 @@ export function gateVariables(request: GateRequest): Variables {
   };
 }
 
-/** For an unfenced gate, `setup` and `teardown`. */
+/** For an unsandboxed gate, `setup` and `teardown`. */
 export function openEnvironment(host: HostVariables, settings: EnvSettings): Variables {
   const inherited = pick(host, (name) => !WITHHELD.some((pattern) => pattern.test(name)));
   return { ...inherited, ...configured(host, settings) };
 }
 
-export function fencedEnvironment(host: HostVariables, settings: EnvSettings): Variables {
+export function sandboxedEnvironment(host: HostVariables, settings: EnvSettings): Variables {
   const inherited = pick(host, (name) => HARMLESS.some((pattern) => pattern.test(name)));
   return { PATH: '/usr/local/bin:/usr/bin:/bin', ...inherited, ...configured(host, settings) };
 }

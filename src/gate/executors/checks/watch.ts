@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { Check } from '../../domain/pulls.ts';
-import type { ChecksGateSettings } from '../../domain/settings.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { Secrets } from '../../ports/secrets.ts';
+import type { Check } from '../../../domain/pulls.ts';
+import type { ChecksGateSettings } from '../../../domain/settings.ts';
+import type { Clock } from '../../../ports/clock.ts';
+import type { Secrets } from '../../../ports/secrets.ts';
 import { counts, type Judgement, judge } from './judge.ts';
 import type { Poller } from './poller.ts';
 import type { Watch } from './run-notes.ts';

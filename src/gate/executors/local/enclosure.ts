@@ -1,5 +1,5 @@
-import type { CommandGateSettings } from '../../domain/settings.ts';
-import type { Checkout } from '../../ports/repository.ts';
+import type { CommandGateSettings } from '../../../domain/settings.ts';
+import type { Checkout } from '../../../ports/repository.ts';
 import { type HostVariables, openEnvironment, type Variables } from './environment.ts';
 import type { Launch } from './job.ts';
 
@@ -17,17 +17,17 @@ export interface Enclosed {
   settle(): Promise<boolean>;
 }
 
-/** Where the command runs: in the fence, or in the open. */
+/** Where the command runs: in the sandbox, or in the open. */
 export interface Enclosure {
-  readonly fenced: boolean;
+  readonly sandboxed: boolean;
   /** Throws a `LaneFault` if no command could start now. */
   check(): Promise<void>;
   enclose(placement: Placement): Promise<Enclosed>;
 }
 
-export function noFence(settings: CommandGateSettings, host: HostVariables): Enclosure {
+export function noSandbox(settings: CommandGateSettings, host: HostVariables): Enclosure {
   return {
-    fenced: false,
+    sandboxed: false,
     check: async () => {},
     enclose: async ({ checkout, variables }) => ({
       launch: {

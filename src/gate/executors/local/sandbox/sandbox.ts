@@ -2,14 +2,14 @@ import { existsSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { LaneFault } from '../../../domain/errors.ts';
-import type { CommandGateSettings } from '../../../domain/settings.ts';
+import { LaneFault } from '../../../../domain/errors.ts';
+import type { CommandGateSettings } from '../../../../domain/settings.ts';
 import { copyTree } from '../disk.ts';
 import type { Enclosed, Enclosure, Placement } from '../enclosure.ts';
-import { fencedEnvironment, type HostVariables } from '../environment.ts';
+import { sandboxedEnvironment, type HostVariables } from '../environment.ts';
 import { HOME_FOLDER } from '../kept.ts';
 import { inheritedDescriptors } from '../process-table.ts';
-import { isolationArguments, type Probe, probeFence, settleFence } from './bubblewrap.ts';
+import { isolationArguments, type Probe, probeSandbox, settleSandbox } from './bubblewrap.ts';
 import { look, trace } from './host-paths.ts';
 import { mountArguments, type View } from './layout.ts';
 import { checkMounts, writableFolders } from './mounts.ts';
@@ -19,7 +19,7 @@ import { findToolchains, type Toolchains } from './toolchains.ts';
 /** System accounts have such homes, and a gate needs what is in them. */
 const NOT_A_HOME = /^(\/usr(\/local)?)?(\/(s?bin|lib|share))?\/?$/;
 
-export interface FenceOptions {
+export interface SandboxOptions {
   readonly settings: CommandGateSettings;
   readonly hidden: readonly string[];
   readonly host: HostVariables;
@@ -37,16 +37,16 @@ async function ensureHome(home: string, files: Toolchains['homeFiles']): Promise
   }
 }
 
-export function createFence({ settings, hidden, host, ...options }: FenceOptions): Enclosure {
-  const inherited = fencedEnvironment(host, settings);
+export function createSandbox({ settings, hidden, host, ...options }: SandboxOptions): Enclosure {
+  const inherited = sandboxedEnvironment(host, settings);
   const searchPath = inherited.PATH ?? '';
   let probe: Probe | null = options.probe;
 
-  /** A fence that worked is not probed again until a run fails to start in it. */
+  /** A sandbox that worked is not probed again until a run fails to start in it. */
   async function workingProgram(): Promise<string> {
-    if (probe?.kind !== 'works') probe = await probeFence(host, settings.network);
+    if (probe?.kind !== 'works') probe = await probeSandbox(host, settings.network);
     if (probe.kind === 'works') return probe.program;
-    throw new LaneFault('gate', `The gate cannot be fenced: ${probe.reason}.`, probe.remedy);
+    throw new LaneFault('gate', `The gate cannot be sandboxed: ${probe.reason}.`, probe.remedy);
   }
 
   function viewOf({ checkout, runDir, formerCheckouts }: Placement, home: string, tools: Toolchains): View {
@@ -106,7 +106,7 @@ export function createFence({ settings, hidden, host, ...options }: FenceOptions
     // These load code, perhaps from where a gate can write, so they take effect only inside. The others stay
     // off the command line, which any user can read.
     const loads = ([name]: [string, string]): boolean => /^(LD_\w+|BASH_ENV|GCONV_PATH)$/.test(name);
-    const reportFile = join(runDir, 'fence.json');
+    const reportFile = join(runDir, 'sandbox.json');
     const command = [
       '--json-status-fd',
       '3',
@@ -133,7 +133,7 @@ export function createFence({ settings, hidden, host, ...options }: FenceOptions
         withheld: inheritedDescriptors(),
       },
       async settle() {
-        const started = await settleFence(reportFile);
+        const started = await settleSandbox(reportFile);
         if (!started) probe = null;
         return started;
       },
@@ -141,7 +141,7 @@ export function createFence({ settings, hidden, host, ...options }: FenceOptions
   }
 
   return {
-    fenced: true,
+    sandboxed: true,
     async check() {
       await workingProgram();
       // `setup` may be what makes a mount.

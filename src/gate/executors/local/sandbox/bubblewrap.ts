@@ -28,8 +28,8 @@ export function isolationArguments(network: boolean): string[] {
 }
 
 /** Makes the namespaces that a gate needs, around a command that does nothing. */
-export async function probeFence(host: HostVariables, network = true): Promise<Probe> {
-  if (process.platform !== 'linux') return impossible('the fence needs Linux', 'Run merge-lane on Linux');
+export async function probeSandbox(host: HostVariables, network = true): Promise<Probe> {
+  if (process.platform !== 'linux') return impossible('the sandbox needs Linux', 'Run merge-lane on Linux');
   const folders = (host.PATH ?? '/usr/bin:/bin').split(':').filter((folder) => isAbsolute(folder));
   const program = folders.map((folder) => join(folder, 'bwrap')).find((path) => trace(path).exists);
   if (program === undefined) return impossible('`bwrap` is not on PATH', 'Install the bubblewrap package');
@@ -49,8 +49,8 @@ export async function probeFence(host: HostVariables, network = true): Promise<P
   return impossible(reason, 'Let this user make user namespaces (see docs/security.md)');
 }
 
-/** Waits until the fence is empty. bubblewrap reports an exit code only for a command that it started. */
-export async function settleFence(reportFile: string): Promise<boolean> {
+/** Waits until the sandbox is empty. bubblewrap reports an exit code only for a command that it started. */
+export async function settleSandbox(reportFile: string): Promise<boolean> {
   const report = await readFile(reportFile, 'utf8').catch(() => '');
   const init = /"child-pid":\s*(\d+)/.exec(report)?.[1];
   // The first process of a namespace is the last to go.

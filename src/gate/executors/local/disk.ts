@@ -1,7 +1,7 @@
 import { rm, statfs } from 'node:fs/promises';
 import bytes from 'bytes';
 import { execa } from 'execa';
-import { LaneFault, messageOf } from '../../domain/errors.ts';
+import { LaneFault, messageOf } from '../../../domain/errors.ts';
 
 const REMEDY = 'Free some space there, or lower `min_free_disk`. The lane goes on by itself.';
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { messageOf } from '../../domain/errors.ts';
+import { messageOf } from '../../../domain/errors.ts';
 
 export interface Surroundings {
   readonly cwd: string;

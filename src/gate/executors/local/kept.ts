@@ -5,9 +5,9 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join, normalize } from 'node:path';
 import PQueue from 'p-queue';
-import { messageOf, UsageError } from '../../domain/errors.ts';
-import type { TreeHash } from '../../domain/ids.ts';
-import type { Logger } from '../../ports/logger.ts';
+import { messageOf, UsageError } from '../../../domain/errors.ts';
+import type { TreeHash } from '../../../domain/ids.ts';
+import type { Logger } from '../../../ports/logger.ts';
 import { copyTree, removeTree, sizeOf } from './disk.ts';
 import { isReachable, kindOf, moveUntracked, survey, type Tracked } from './untracked.ts';
 
@@ -19,7 +19,7 @@ const CHECKOUTS_FILE = 'checkouts';
 export interface KeptOptions {
   readonly dir: string;
   readonly paths: readonly string[];
-  readonly fenced: boolean;
+  readonly sandboxed: boolean;
   readonly logger: Logger;
   readonly limits?: { readonly waitingSets: number; readonly setBytes: number };
 }
@@ -51,7 +51,7 @@ function entryOf(path: string): string {
   return `path-${createHash('sha256').update(path).digest('hex').slice(0, 24)}`;
 }
 
-export function createKept({ dir, fenced, logger, limits = KEPT_LIMITS, ...options }: KeptOptions): Kept {
+export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...options }: KeptOptions): Kept {
   const paths = outermost(options.paths);
   const turns = new PQueue({ concurrency: 1 });
   const waitingDir = join(dir, 'waiting');
@@ -92,11 +92,11 @@ export function createKept({ dir, fenced, logger, limits = KEPT_LIMITS, ...optio
   }
 
   const lend: Kept['lend'] = async (run, signal) => {
-    if (!fenced && paths.length === 0) return { formerCheckouts: [], setAside: async () => {} };
+    if (!sandboxed && paths.length === 0) return { formerCheckouts: [], setAside: async () => {} };
     slotsSeen.add(run.slot);
-    // Kept files may hold the path of their checkout, as a virtualenv does. The fence points such paths at
+    // Kept files may hold the path of their checkout, as a virtualenv does. The sandbox points such paths at
     // the tree under test. In the open they would lead to another slot's tree, so slots share nothing.
-    const scope = fenced ? 'fenced' : `slot${run.slot}`;
+    const scope = sandboxed ? 'sandboxed' : `slot${run.slot}`;
     const home = join(run.dir, HOME_FOLDER);
     const landed = join(dir, `landed-${scope}`);
     const copy = join(run.dir, 'borrowed');
