@@ -9,6 +9,7 @@ const files = (...patterns: string[]) => globSync(patterns, { cwd: projectRoot }
 
 const PURE_LIBRARIES = ['zod', 'xstate', 'node:assert/strict'];
 const INNER = ['src/domain', 'src/ports'];
+const FOR_ADAPTERS = [...INNER, 'src/system', 'any library'];
 
 /** What each part may import besides itself. The parts that wire others together are not listed. */
 const MAY_IMPORT = {
@@ -17,17 +18,18 @@ const MAY_IMPORT = {
   'src/strategies': ['src/domain', ...PURE_LIBRARIES],
   machines: ['src/domain', ...PURE_LIBRARIES],
   'src/lane': [...INNER, 'src/strategies', 'machines', 'p-queue', ...PURE_LIBRARIES],
-  'src/git': [...INNER, 'any library'],
-  'src/gate': [...INNER, 'any library'],
-  'src/store': [...INNER, 'any library'],
-  'src/config': [...INNER, 'any library'],
-  'src/rpc': [...INNER, 'any library'],
-  'src/web': [...INNER, 'machines', 'any library'],
-  'src/forges/shared': [...INNER, 'any library'],
+  'src/system': ['any library'],
+  'src/git': FOR_ADAPTERS,
+  'src/gate': FOR_ADAPTERS,
+  'src/store': FOR_ADAPTERS,
+  'src/config': FOR_ADAPTERS,
+  'src/rpc': FOR_ADAPTERS,
+  'src/web': [...FOR_ADAPTERS, 'machines'],
+  'src/forges/shared': FOR_ADAPTERS,
   ...Object.fromEntries(
     ['git', 'gitea', 'github', 'gitlab', 'azure'].map((forge) => [
       `src/forges/${forge}`,
-      [...INNER, 'src/forges/shared', 'any library'],
+      [...FOR_ADAPTERS, 'src/forges/shared'],
     ]),
   ),
 };

@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clock } from '../../ports/clock.ts';
 import type { Checkout, Checkouts } from '../../ports/repository.ts';
+import { removeTree } from '../../system/remove-tree.ts';
 import { asDiskFault } from '../faults.ts';
 import type { Link } from '../link.ts';
 import type { Modules } from '../modules.ts';
 import { ageMs, stamp } from '../stamps.ts';
 import { createTurns } from '../store.ts';
-import { removeAll } from './sweep.ts';
 import { checkOut } from './work-tree.ts';
 
 export function createCheckouts(setup: {
@@ -52,7 +52,7 @@ export function createCheckouts(setup: {
   async function removeUnused(forMs: number): Promise<void> {
     for (const name of existsSync(dir) ? readdirSync(dir) : []) {
       await inSlot(name, async (slotDir) => {
-        if (ageMs(join(slotDir, 'used'), clock) >= forMs) await removeAll(slotDir);
+        if (ageMs(join(slotDir, 'used'), clock) >= forMs) await removeTree(slotDir);
       });
     }
   }

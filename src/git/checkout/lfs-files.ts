@@ -3,13 +3,13 @@ import { chmodSync, constants, existsSync, lstatSync, mkdirSync, renameSync, unl
 import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Clock } from '../../ports/clock.ts';
+import { removeTree } from '../../system/remove-tree.ts';
 import { asLines, type Plumbing } from '../plumbing.ts';
 import { stamp } from '../stamps.ts';
 import { ensureObjects, type LfsFile, objectPath } from './lfs-objects.ts';
 import { type Listing, onDisk, readBlobs } from './listing.ts';
 import type { TreeRecord } from './slot.ts';
 import type { Tree } from './submodules.ts';
-import { removeAll } from './sweep.ts';
 
 // The lane puts LFS content in place itself. As a filter, git-lfs would read the PR's own `.lfsconfig`.
 
@@ -62,7 +62,7 @@ export async function fillLfsFiles(job: {
     stamp(objectPath(tree.link, oid), job.clock);
     filled.push([path, { oid, identity: identityOf(target) }]);
   }
-  await removeAll(join(stateDir, 'parked'));
+  await removeTree(join(stateDir, 'parked'));
   return filled;
 }
 

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { removeAll } from './sweep.ts';
+import { removeTree } from '../../system/remove-tree.ts';
 
 const TreeRecord = z.object({
   /** Never used twice, so a git that outlived a killed lane cannot write to a later index. */
@@ -49,9 +49,9 @@ export function treeState(slotDir: string, path: string): TreeState {
       try {
         renameSync(root, join(dir, randomUUID()));
       } catch {
-        await removeAll(root);
+        await removeTree(root);
       }
-      for (const name of readdirSync(dir)) await removeAll(join(dir, name));
+      for (const name of readdirSync(dir)) await removeTree(join(dir, name));
       return randomUUID();
     },
   };

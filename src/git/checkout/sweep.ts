@@ -1,13 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { chmodSync, type Dirent, lstatSync, mkdirSync, readdirSync } from 'node:fs';
-import { chmod, lstat, readdir, rename, rmdir, unlink } from 'node:fs/promises';
+import { unlink } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { removeTree } from '../../system/remove-tree.ts';
 import { type EntryKind, type Listing, onDisk } from './listing.ts';
 
 // Blocking calls are several times quicker here, so they are used in short stretches.
 const ENTRIES_PER_TURN = 2000;
-const DEEPEST_BYTES = 512;
-const SLASH = Buffer.from('/');
 
 export interface SweepRules {
   readonly folderMode: number;
@@ -47,7 +45,7 @@ export async function sweep(
     const mark = `${folder?.id} ${stats.ino} ${stats.ctimeNs}`;
     const entries = clean.has(mark) ? [] : entriesOf(path);
     const strays = entries.filter((entry) => !fits(entry, folder?.entries().get(entry.name)));
-    for (const stray of strays) await removeAll(onDisk(root, name + stray.name));
+    for (const stray of strays) await removeTree(onDisk(root, name + stray.name));
     if (strays.length === 0 && stats.ctimeNs < rules.startedNs) marks.push(mark);
     for (const subfolder of folder?.subfolders ?? []) pending.push(subfolder);
     work += entries.length + 10;
@@ -65,24 +63,4 @@ function fits(entry: Dirent, kind: EntryKind | undefined): boolean {
 
 function entriesOf(path: Buffer): Dirent[] {
   return readdirSync(path, { withFileTypes: true, encoding: 'latin1' });
-}
-
-/** Like `rm -rf`, but also through folders that were made unreadable or unwritable. */
-export async function removeAll(target: Buffer | string, top: Buffer = Buffer.from(target)): Promise<void> {
-  const path = Buffer.from(target);
-  const stats = await lstat(path).catch(() => null);
-  if (!stats) return;
-  if (!stats.isDirectory()) return unlink(path);
-  if ((stats.mode & 0o700) !== 0o700) await chmod(path, 0o700);
-  if (path.length > top.length + DEEPEST_BYTES) {
-    // Folders can nest further than a path can name, so deep ones are moved up first.
-    const higher = Buffer.concat([top, SLASH, Buffer.from(randomUUID())]);
-    await rename(path, higher);
-    return removeAll(higher, top);
-  }
-  const entries = await readdir(path, { withFileTypes: true, encoding: 'latin1' });
-  const inside = (entry: Dirent): Buffer => Buffer.concat([path, SLASH, Buffer.from(entry.name, 'latin1')]);
-  await Promise.all(entries.filter((entry) => !entry.isDirectory()).map((entry) => unlink(inside(entry))));
-  for (const entry of entries) if (entry.isDirectory()) await removeAll(inside(entry), top);
-  await rmdir(path);
 }

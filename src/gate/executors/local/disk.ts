@@ -1,4 +1,4 @@
-import { rm, statfs } from 'node:fs/promises';
+import { statfs } from 'node:fs/promises';
 import bytes from 'bytes';
 import { execa } from 'execa';
 import { LaneFault, messageOf } from '../../../domain/errors.ts';
@@ -22,15 +22,6 @@ export function fullDiskFault(error: unknown): LaneFault | null {
   return full
     ? new LaneFault('disk', `The gate's files cannot be written: ${messageOf(error)}`, REMEDY)
     : null;
-}
-
-/** Also removes what a gate may leave: read-only folders, and paths too long to name. Follows no link. */
-export async function removeTree(path: string): Promise<void> {
-  await rm(path, { recursive: true, force: true }).catch(() =>
-    execa('/bin/sh', ['-c', 'command -p chmod -R u+rwX "$1"; command -p rm -rf "$1"', 'sh', path], {
-      stdio: 'ignore',
-    }),
-  );
 }
 
 /** Never by hard links, through which a run could change the original. */

@@ -8,7 +8,8 @@ import PQueue from 'p-queue';
 import { messageOf, UsageError } from '../../../domain/errors.ts';
 import type { TreeHash } from '../../../domain/ids.ts';
 import type { Logger } from '../../../ports/logger.ts';
-import { copyTree, removeTree, sizeOf } from './disk.ts';
+import { removeTree } from '../../../system/remove-tree.ts';
+import { copyTree, sizeOf } from './disk.ts';
 import { isReachable, kindOf, moveUntracked, survey, type Tracked } from './untracked.ts';
 
 export const KEPT_LIMITS = { waitingSets: 4, setBytes: 16 * 1024 ** 3 } as const;
