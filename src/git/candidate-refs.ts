@@ -6,6 +6,7 @@ import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Notes } from '../ports/notes.ts';
 import type { CandidateRefs, PushOutcome, Remote } from '../ports/repository.ts';
+import { createKeyedLock } from '../system/keyed-lock.ts';
 
 const PUSH_TRIES = 3;
 
@@ -28,23 +29,13 @@ export function createCandidateRefs(setup: {
   const { settings, remote, notes, clock, logger } = setup;
   const notePrefix = `candidate-ref/${encodeURIComponent(setup.lane)}/`;
   const owner = `${namePart(setup.lane)}/${namePart(setup.storeId.replaceAll('-', '').slice(0, 12))}`;
-  const busy = new Map<string, Promise<unknown>>();
+  // A deletion under way must not overtake the same branch being published again.
+  const inTurn = createKeyedLock();
 
   const read = (branch: string): Published | undefined =>
     Published.safeParse(notes.get(notePrefix + branch)).data;
   const branches = (): string[] =>
     [...notes.list(notePrefix).keys()].map((key) => key.slice(notePrefix.length));
-
-  /** A deletion under way must not overtake the same branch being published again. */
-  async function inTurn(branch: string, work: () => Promise<void>): Promise<void> {
-    const turn = (busy.get(branch) ?? Promise.resolve()).then(work, work);
-    busy.set(branch, turn);
-    try {
-      await turn;
-    } finally {
-      if (busy.get(branch) === turn) busy.delete(branch);
-    }
-  }
 
   async function publish(purpose: Published['purpose'], commit: CommitSha): Promise<string> {
     const branch = `${settings.prefix}${owner}/${purpose}-${commit}`;

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import PQueue from 'p-queue';
 import type { CommitSha } from '../domain/ids.ts';
 import type { Clock } from '../ports/clock.ts';
 import { ensureBare, type ObjectFormat } from './bare.ts';
@@ -48,9 +49,9 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
   let epoch = 0;
   let lastWanted: Map<string, number> | null = null;
   const git = createPlumbing({ ...setup, gitDir: path, onDamage: () => (damaged = true) });
-  const exclusive = createTurns();
-  // Apart from `exclusive`, so that a stalled fetch does not hold up a merge.
-  const writingRefs = createTurns();
+  const fetching = new PQueue({ concurrency: 1 });
+  // A queue of its own, so that a stalled fetch does not hold up a merge.
+  const writingRefs = new PQueue({ concurrency: 1 });
   const today = (): number => Math.floor(setup.clock.nowMs() / DAY_MS);
   const keptRef = (commit: CommitSha): string => `${KEPT}${today()}/${commit}`;
 
@@ -68,7 +69,7 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
   }
 
   function keep(commits: readonly CommitSha[]): Promise<void> {
-    return writingRefs(async () => {
+    return writingRefs.add(async () => {
       const due = [...new Set(commits)].filter((commit) => lastWanted?.get(commit) !== today());
       if (due.length === 0) return;
       const input = asLines(due.map((commit) => `update ${keptRef(commit)} ${commit}`));
@@ -85,7 +86,7 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
   }
 
   function release(days: number): Promise<void> {
-    return writingRefs(async () => {
+    return writingRefs.add(async () => {
       const kept = await listKept();
       const latest = new Map(kept.map(({ commit, day }) => [commit, day]));
       const old = kept.filter(({ commit, day }) => day < today() - days || day !== latest.get(commit));
@@ -108,7 +109,7 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
   return {
     git,
     format: () => format,
-    exclusive,
+    exclusive: (work) => fetching.add(work),
     keptRef,
     fetched,
     lacking,
@@ -117,15 +118,5 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
     epoch: () => epoch,
     isDamaged: () => damaged || !existsSync(join(path, 'objects')),
     reset,
-  };
-}
-
-/** A function that runs the work it is given one piece at a time, in order. */
-export function createTurns(): <T>(work: () => Promise<T>) => Promise<T> {
-  let last: Promise<unknown> = Promise.resolve();
-  return (work) => {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
   };
 }

@@ -2,6 +2,7 @@
 // after goes to numbered pieces, of which only the newest are kept; they join the file when it closes.
 import { appendFile, type FileHandle, mkdir, open, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import PQueue from 'p-queue';
 import type { LogWriter } from '../../ports/gate.ts';
 import { nextBoundary } from './utf8.ts';
 
@@ -51,7 +52,7 @@ export async function openCappedFile(file: string, limitBytes: number): Promise<
   let handle: FileHandle = await open(file, 'a', 0o600);
   let roomBytes = headBytes - (await handle.stat()).size;
   let piece = -1;
-  let turn: Promise<unknown> = Promise.resolve();
+  const turns = new PQueue({ concurrency: 1 });
 
   async function startPiece(): Promise<void> {
     await handle.close();
@@ -78,12 +79,6 @@ export async function openCappedFile(file: string, limitBytes: number): Promise<
     if (piece >= 0) await joinTail(file, limitBytes);
   }
 
-  function inTurn(work: () => Promise<void>): Promise<void> {
-    const done = turn.then(work);
-    turn = done.catch(() => {});
-    return done;
-  }
-
   let closed: Promise<void> | undefined;
-  return { write: (text) => inTurn(() => write(text)), close: () => (closed ??= inTurn(close)) };
+  return { write: (text) => turns.add(() => write(text)), close: () => (closed ??= turns.add(close)) };
 }

@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clock } from '../../ports/clock.ts';
 import type { Checkout, Checkouts } from '../../ports/repository.ts';
+import { createKeyedLock } from '../../system/keyed-lock.ts';
 import { removeTree } from '../../system/remove-tree.ts';
 import { asDiskFault } from '../faults.ts';
 import type { Link } from '../link.ts';
 import type { Modules } from '../modules.ts';
 import { ageMs, stamp } from '../stamps.ts';
-import { createTurns } from '../store.ts';
 import { checkOut } from './work-tree.ts';
 
 export function createCheckouts(setup: {
@@ -17,14 +17,10 @@ export function createCheckouts(setup: {
   clock: Clock;
 }): Checkouts & { removeUnused(forMs: number): Promise<void> } {
   const { dir, link, modules, clock } = setup;
-  const turns = new Map<string, ReturnType<typeof createTurns>>();
-
-  /** A cancelled preparation may still be ending when the slot's next one starts. */
-  function inSlot<T>(name: string, work: (slotDir: string) => Promise<T>): Promise<T> {
-    const inTurn = turns.get(name) ?? createTurns();
-    turns.set(name, inTurn);
-    return inTurn(() => work(join(dir, name)));
-  }
+  // A cancelled preparation may still be ending when the slot's next one starts.
+  const inTurn = createKeyedLock();
+  const inSlot = <T>(name: string, work: (slotDir: string) => Promise<T>): Promise<T> =>
+    inTurn(name, () => work(join(dir, name)));
 
   const prepare: Checkouts['prepare'] = ({ slot, commit, base }, signal) =>
     inSlot(String(slot), async (slotDir): Promise<Checkout> => {
