@@ -39,6 +39,7 @@ function withoutCredentials(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 /** Resolves with what went wrong, or null. */
 async function runHook(options: HookOptions, event: LaneEvent, signal: AbortSignal): Promise<string | null> {
   const { cwd, env, clock } = options;
+  // Not execa: it kills only the shell, not the group, and waits for a pipe that a background child holds open.
   const child = spawn('sh', ['-c', options.command], {
     cwd,
     env,
