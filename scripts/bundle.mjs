@@ -19,6 +19,7 @@ const { metafile } = await build({
   // A native module, and libraries that only some lanes load.
   external: [
     'better-sqlite3',
+    '@exodus/bytes/encoding.js',
     '@gitbeaker/*',
     '@octokit/*',
     '@statelyai/*',

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import {
   type Document,
   isAlias,
@@ -38,7 +39,7 @@ const REMEDIES: Partial<Record<YAMLError['code'], string>> = {
 
 /** What copying and saving leave behind. YAML would misread it, or blame something else. */
 const STRAYS: readonly (readonly [RegExp, cause: string, remedy: string])[] = [
-  [/[\0\uFFFD]/, 'This line is neither UTF-8 nor UTF-16 text.', 'Save the file as UTF-8.'],
+  [/[\0\uFFFD]/, 'This line is not UTF-8, or UTF-16 with a byte-order mark.', 'Save the file as UTF-8.'],
   [/[\u00A0\u200B]/, 'This line holds a no-break or zero-width space.', 'Type it again with plain spaces.'],
   [/^```/, 'This line is a Markdown fence.', 'Remove it.'],
   [/^\/\//, 'This line is not a YAML comment.', 'Start a comment with #.'],
@@ -61,14 +62,8 @@ function readBytes(file: string): Buffer {
   }
 }
 
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  return (first === 0xfe && second === 0xff) || first === 0 ? 'utf-16be' : 'utf-8';
-}
-
 function decode(file: string): string {
-  const bytes = readBytes(file);
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  const text = legacyHookDecode(readBytes(file)).replace(/\r\n?/g, '\n');
   for (const [at, line] of text.split('\n').entries()) {
     const stray = /^\s*#/.test(line) ? undefined : STRAYS.find(([pattern]) => pattern.test(line));
     if (stray) throw new UsageError(`${file}:${at + 1}: ${stray[1]}`, stray[2]);

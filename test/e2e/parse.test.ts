@@ -41,6 +41,7 @@ test('prints `gate` when no test is named, and says why', async () => {
 test.each([
   [['no-such.log'], '', 'no-such.log cannot be read: there is no such file'],
   [[], '<testsuites><testsuite>', 'standard input is not well-formed XML'],
+  [[], Buffer.from('not ok 1 - a', 'utf16le'), 'UTF-16 with a byte-order mark'],
   [[], gzipSync('not ok 1 - a'), 'must be unpacked first'],
 ])('refuses bad input with its cause (%#)', async (args, input, cause) => {
   const result = await parse(args, input);

@@ -201,7 +201,6 @@ describe('a valid configuration', () => {
     ['CRLF', Buffer.from(windows)],
     ['a byte-order mark', Buffer.from(`\uFEFF${windows}`)],
     ['UTF-16', Buffer.from(`\uFEFF${windows}`, 'utf16le')],
-    ['UTF-16 with no mark', Buffer.from(windows, 'utf16le')],
     ['big-endian UTF-16', Buffer.from(`\uFEFF${windows}`, 'utf16le').swap16()],
   ])('may come with %s', (_form, bytes) => {
     expect(load(bytes).lane.gate).toMatchObject({ command: 'make\nmake tëst\n' });
@@ -308,6 +307,10 @@ describe('a wrong configuration', () => {
     const text = complaint(lane('', { repo: 'https://me:hunter2@github.com/acme/app' }));
     expect(text).toContain('token_file');
     expect(text).not.toContain('hunter2');
+  });
+
+  test('in UTF-16 with no byte-order mark is refused, with the cause', () => {
+    expect(complaint(Buffer.from(lane(''), 'utf16le'))).toMatch(/byte-order mark\.\nSave the file as UTF-8/);
   });
 
   test('in a legacy encoding is refused, not misread', () => {

@@ -1,4 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { LaneFault, messageOf, UsageError } from '../../domain/errors.ts';
 import type { Secrets, TokenSource } from '../../ports/secrets.ts';
 
@@ -39,23 +40,17 @@ export function fileToken(file: string, secrets: Secrets): TokenSource {
   };
 }
 
-/** The trimmed text of a small file, however an editor or a shell encoded it. */
+/** The trimmed text of a small file that holds a credential. */
 export async function readSecretFile(file: string, remedy: string): Promise<string> {
   try {
     // Checked first, because reading a pipe or a device may never end.
     const facts = await stat(file);
     if (!facts.isFile()) throw new Error('it is not a regular file');
     if (facts.size > LARGEST_FILE_BYTES) throw new Error('it is too large to be a credential');
-    const bytes = await readFile(file);
-    return new TextDecoder(encodingOf(bytes)).decode(bytes).replaceAll('\r\n', '\n').trim();
+    const text = legacyHookDecode(await readFile(file));
+    if (text.includes('\0')) throw new Error('it is not UTF-8, or UTF-16 with a byte-order mark');
+    return text.replaceAll('\r\n', '\n').trim();
   } catch (error) {
     throw new LaneFault('auth', `Cannot read ${file}: ${messageOf(error)}`, remedy);
   }
-}
-
-// Credentials are ASCII, so a zero byte gives UTF-16 away even without a byte order mark.
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return 'utf-8';
 }

@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
@@ -9,6 +10,8 @@ const Attributes = z
   .object({ name: z.string().optional(), classname: z.string().optional(), type: z.string().optional() })
   .catch({});
 
+/** A declaration that reads as ASCII is not in UTF-16, though .NET often writes that it is. */
+const DECLARED_ENCODING = /^<\?xml[^>]*encoding=["'](?!utf)([\w.:-]+)/i;
 const NAMED_ENTITIES: Readonly<Record<string, string>> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
 /** Only what XML itself defines. The parser's own expansion is off, since a report could declare a bomb. */
@@ -56,14 +59,18 @@ function walk(children: unknown, report: Report): void {
 }
 
 /** Reports each failed test of a JUnit document. Returns why it cannot be read, or null. */
-export function readJunitXml(document: string, report: Report): string | null {
-  const xml = document.trimStart();
-  // The parser alone would take a truncated report for a whole one.
-  const validity = XMLValidator.validate(xml);
-  if (validity !== true) {
-    return `is not well-formed XML (line ${validity.err.line}: ${validity.err.msg.slice(0, 200)})`;
-  }
+export function readJunitXml(bytes: Buffer, report: Report): string | null {
   try {
+    const xml = legacyHookDecode(
+      bytes,
+      DECLARED_ENCODING.exec(bytes.toString('latin1', 0, 100))?.[1],
+    ).trimStart();
+    if (xml.slice(0, 2).includes('\0')) return 'is not UTF-8, or UTF-16 with a byte-order mark';
+    // The parser alone would take a truncated report for a whole one.
+    const validity = XMLValidator.validate(xml);
+    if (validity !== true) {
+      return `is not well-formed XML (line ${validity.err.line}: ${validity.err.msg.slice(0, 200)})`;
+    }
     const parser = new XMLParser({
       preserveOrder: true,
       ignoreAttributes: (name) => !['name', 'classname', 'type'].includes(name),

@@ -4,7 +4,6 @@ import { isAbsolute, join, relative, sep } from 'node:path';
 import { glob } from 'tinyglobby';
 import { messageOf } from '../../domain/errors.ts';
 import type { Secrets } from '../../ports/secrets.ts';
-import { encodingOf } from './encoding.ts';
 import { plainText } from './plain-text.ts';
 import { createTestIds, type FailedTests } from './test-ids.ts';
 
@@ -74,10 +73,9 @@ export async function readJunit(
     try {
       const bytes = await readReport(root, name);
       totalBytes += bytes.length;
-      const xml = new TextDecoder(encodingOf(bytes)).decode(bytes);
       // The XML parser is large, and many gates write no report.
       const { readJunitXml } = await import('./junit-xml.ts');
-      const problem = readJunitXml(xml, (id) => ids.add(clean(id)));
+      const problem = readJunitXml(bytes, (id) => ids.add(clean(id)));
       if (problem) problems.push(`${name} ${problem}`);
     } catch (error) {
       problems.push(`${name} was not read: ${messageOf(error)}`);

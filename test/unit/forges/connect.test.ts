@@ -40,7 +40,6 @@ test.for(
     'a byte order mark': `\ufeff${TOKEN}`,
     'UTF-16LE': Buffer.from(`\ufeff${TOKEN}\r\n`, 'utf16le'),
     'UTF-16BE': Buffer.from(`\ufeff${TOKEN}\n`, 'utf16le').swap16(),
-    'UTF-16 with no mark': Buffer.from(TOKEN, 'utf16le'),
   }),
 )('reads a token file with %s, and hides it from the start', async ([, content]) => {
   const { login, secrets } = await open({ tokenFile: fileWith(content) }, { GITEA_TOKEN: 'unused-words' });
@@ -57,6 +56,8 @@ test('a bad token file is a fault that does not repeat it, and clears when it is
   });
   writeFileSync(tokenFile, '');
   await expect(login.tokens.current()).rejects.toThrow(/empty/);
+  writeFileSync(tokenFile, TOKEN, 'utf16le');
+  await expect(login.tokens.current()).rejects.toThrow(/byte-order mark/);
   writeFileSync(tokenFile, TOKEN);
   expect(await login.tokens.current()).toBe(TOKEN);
   await expect((await open({ tokenFile: scratchDir() })).login.tokens.current()).rejects.toThrow(

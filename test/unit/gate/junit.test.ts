@@ -29,12 +29,28 @@ const text = `<?xml version="1.0"?>\r\n${failing('café')}`;
 test.each([
   ['a byte-order mark', Buffer.from(`\ufeff${text}`)],
   ['UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le')],
-  ['UTF-16 with no mark', Buffer.from(text, 'utf16le')],
   ['big-endian UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
   ['Latin-1', Buffer.from(text.replace('?>', ' encoding="ISO-8859-1"?>'), 'latin1')],
+  ['UTF-8 that is declared as UTF-16', Buffer.from(text.replace('?>', ' encoding="utf-16"?>'))],
   ['a blank first line', Buffer.from(`\n${text}`)],
 ])('reads a report with %s', async (_, bytes) => {
   expect(await read(bytes)).toEqual({ tests: ['café'], total: 1, problems: [] });
+});
+
+test.each([
+  ['windows-1252', '\x80', '€'],
+  ['ISO-8859-2', '\xb3', 'ł'],
+  ['Shift_JIS', '\x93\xfa', '日'],
+])('reads a report in the %s that it declares', async (encoding, bytes, name) => {
+  const report = Buffer.from(`<?xml version="1.0" encoding="${encoding}"?>${failing(bytes)}`, 'latin1');
+  expect(await read(report)).toEqual({ tests: [name], total: 1, problems: [] });
+});
+
+test.each([
+  [Buffer.from(text, 'utf16le'), 'r.xml is not UTF-8, or UTF-16 with a byte-order mark'],
+  [text.replace('?>', ' encoding="EBCDIC"?>'), 'r.xml cannot be parsed (Unknown encoding)'],
+])('says when the encoding is why a report was not read (%#)', async (report, problem) => {
+  expect(await read(report)).toEqual({ tests: [], total: 0, problems: [problem] });
 });
 
 test('a test that passed on a rerun is not named, and one that never did is named once', async () => {
