@@ -40,7 +40,7 @@ export async function readCheckout(cwd: string): Promise<LocalCheckout> {
   const address = parseRepo(url);
   return {
     root,
-    origin: address.kind === 'path' ? resolve(root, address.path) : url,
+    origin: address.kind === 'local' ? resolve(root, address.path) : url,
     defaultBranch: head?.replace('refs/remotes/origin/', '') ?? null,
   };
 }

@@ -1,4 +1,4 @@
-import { parseAddress, secretsOf } from '../git/address.ts';
+import { parseAddress, secretsOf } from '../domain/repo-address.ts';
 
 /** Takes the token out of a URL, as a CI job's origin often has one, so that it reaches no file or argument. */
 export function splitToken(written: string): { repo: string; token: string | null } {

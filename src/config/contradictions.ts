@@ -89,14 +89,14 @@ function plainGitProblems(lane: LaneSettings): Problem[] {
 function accessProblems({ access }: LaneSettings): Problem[] {
   const address = parseRepo(access.repo);
   const problems: Problem[] = [];
-  if (address.kind !== 'path' && address.hasPassword) {
+  if (address.password) {
     problems.push({
       path: ['repo'],
       cause: 'The URL holds a password, which would show in the list of processes.',
       remedy: 'Take it out, and put it in `token_file` or MERGE_LANE_TOKEN.',
     });
   }
-  if (address.kind === 'path' && access.forge !== 'git' && access.apiUrl === null) {
+  if (address.kind === 'local' && access.forge !== 'git' && access.apiUrl === null) {
     problems.push({
       path: ['forge'],
       cause: `The repository is a path, so there is no ${access.forge} to ask.`,

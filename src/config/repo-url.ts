@@ -1,30 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { ExplainedError, UsageError } from '../domain/errors.ts';
+import { nameIn, parseAddress, type RepoAddress } from '../domain/repo-address.ts';
 import { FORGE_NAMES, type ForgeName } from '../domain/settings.ts';
-
-export type RepoAddress =
-  | { readonly kind: 'path'; readonly path: string }
-  | {
-      readonly kind: 'http' | 'ssh' | 'git';
-      readonly host: string;
-      /** Empty for the protocol's own. */
-      readonly port: string;
-      /** With no slash at either end, and no `.git`. */
-      readonly path: string;
-      readonly hasPassword: boolean;
-    };
 
 /** The forge is known, and cannot give the guarantee that the lane needs. */
 export class UnsupportedForge extends ExplainedError {}
-
-const URL_KINDS: Readonly<Record<string, 'http' | 'ssh' | 'git'>> = {
-  'http:': 'http',
-  'https:': 'http',
-  'ssh:': 'ssh',
-  'git+ssh:': 'ssh',
-  'git:': 'git',
-};
 
 const KNOWN_HOSTS: readonly (readonly [RegExp, ForgeName | 'bitbucket'])[] = [
   [/^((www|ssh)\.)?github\.com$|\.ghe\.com$/, 'github'],
@@ -34,8 +15,6 @@ const KNOWN_HOSTS: readonly (readonly [RegExp, ForgeName | 'bitbucket'])[] = [
   [/^((www|altssh)\.)?bitbucket\.org$/, 'bitbucket'],
 ];
 
-const SCP_LIKE = /^(?:[^/@]+@)?(\[[^\]/]+\]|[^/:@]+):(.*)$/;
-
 // The text is never echoed: a malformed URL may still hold a password.
 function malformed(cause: string): UsageError {
   return new UsageError(
@@ -44,48 +23,29 @@ function malformed(cause: string): UsageError {
   );
 }
 
-function trimmed(path: string): string {
-  return path
-    .split('/')
-    .filter(Boolean)
-    .join('/')
-    .replace(/\/?\.git$/, '');
-}
-
-function filePathOf(url: URL): string {
+function checkUrl(repo: string, { kind }: RepoAddress): void {
+  const url = URL.parse(repo);
+  if (url === null) throw malformed('is not a valid URL');
+  if (kind === 'other') throw malformed(`uses ${url.protocol}//, which the lane does not speak`);
   try {
-    return fileURLToPath(url);
+    if (kind === 'local') fileURLToPath(url);
   } catch {
     throw malformed('is not a valid file:// URL; that has three slashes, and %25 for a percent sign');
   }
 }
 
-function parseUrl(repo: string): RepoAddress {
-  if (!URL.canParse(repo)) throw malformed('is not a valid URL');
-  const url = new URL(repo);
-  if (url.protocol === 'file:') return { kind: 'path', path: filePathOf(url) };
-  const kind = URL_KINDS[url.protocol];
-  if (kind === undefined) throw malformed(`uses ${url.protocol}//, which the lane does not speak`);
-  if (url.hostname === '' || url.hostname.startsWith('-')) throw malformed('has no valid host');
-  return {
-    kind,
-    host: url.hostname.toLowerCase(),
-    port: kind === 'ssh' && url.port === '22' ? '' : url.port,
-    path: trimmed(url.pathname),
-    hasPassword: url.password !== '',
-  };
-}
-
-/** Reads an address by git's own rules. Throws a `UsageError`. */
+/** Throws a `UsageError` for an address that the lane cannot use. */
 export function parseRepo(repo: string): RepoAddress {
   if (repo.trim() === '') throw malformed('has an empty address');
   if (repo.startsWith('-') || /\p{Cc}/u.test(repo)) throw malformed('is neither a path nor a URL');
   if (/^[\w+.-]+::/.test(repo)) throw malformed('names a git remote helper, which the lane does not run');
-  if (/^[a-z][a-z0-9+.-]*:\/\//i.test(repo)) return parseUrl(repo);
-  const [, host, path] = SCP_LIKE.exec(repo) ?? [];
-  if (host === undefined || path === undefined) return { kind: 'path', path: repo };
-  if (host.startsWith('-') || /^https?$/i.test(host)) throw malformed('has no valid host');
-  return { kind: 'ssh', host: host.toLowerCase(), port: '', path: trimmed(path), hasPassword: false };
+  const address = parseAddress(repo);
+  const isUrl = /^[a-z][a-z0-9+.-]*:\/\//i.test(repo);
+  if (isUrl) checkUrl(repo, address);
+  // With a slash missing, `https:/host/app` reads as SSH to a host called https.
+  const badHost = /^(-|$)/.test(address.hostname) || (!isUrl && /^https?$/.test(address.hostname));
+  if (address.kind !== 'local' && badHost) throw malformed('has no valid host');
+  return address;
 }
 
 /**
@@ -94,7 +54,7 @@ export function parseRepo(repo: string): RepoAddress {
  */
 export function detectForge(repo: string, named?: string): ForgeName {
   const address = parseRepo(repo);
-  const known = address.kind === 'path' ? undefined : KNOWN_HOSTS.find(([host]) => host.test(address.host));
+  const known = KNOWN_HOSTS.find(([host]) => host.test(address.hostname));
   const name = named ?? known?.[1] ?? (address.kind === 'http' ? undefined : 'git');
   if (name === 'bitbucket') {
     throw new UnsupportedForge(
@@ -105,8 +65,8 @@ export function detectForge(repo: string, named?: string): ForgeName {
   const forge = FORGE_NAMES.find((each) => each === name);
   if (forge !== undefined) return forge;
   throw new UsageError(
-    named === undefined && address.kind !== 'path'
-      ? `The host ${address.host} does not say which forge it runs.`
+    named === undefined && address.kind !== 'local'
+      ? `The host ${address.hostname} does not say which forge it runs.`
       : `There is no forge called "${named}".`,
     `Name one of ${FORGE_NAMES.join(', ')} with --forge, or with \`forge\` in the configuration; git treats branches as PRs.`,
   );
@@ -115,10 +75,10 @@ export function detectForge(repo: string, named?: string): ForgeName {
 /** Equal for all spellings of one repository: with or without `.git`, a user name or a symlink. */
 export function repoIdentity(repo: string): string {
   const address = parseRepo(repo);
-  if (address.kind !== 'path') {
-    const ignoresCase = KNOWN_HOSTS.some(([host]) => host.test(address.host));
-    const path = ignoresCase ? address.path.toLowerCase() : address.path;
-    return `${address.host}${address.port === '' ? '' : `:${address.port}`}/${path}`;
+  if (address.kind !== 'local') {
+    const ignoresCase = KNOWN_HOSTS.some(([host]) => host.test(address.hostname));
+    const path = ignoresCase ? address.name.toLowerCase() : address.name;
+    return `${address.hostname}${address.port === '' ? '' : `:${address.port}`}/${path}`;
   }
   // `app` and `app.git` may be two repositories; git tries the second only when the first is missing.
   const path = address.path.replace(/(?<=.)\/$/, '');
@@ -128,7 +88,7 @@ export function repoIdentity(repo: string): string {
 
 /** The last part of the address, such as `app`. */
 export function repoName(repo: string): string {
-  return trimmed(repoIdentity(repo)).split('/').at(-1) ?? '';
+  return nameIn(repoIdentity(repo)).split('/').at(-1) ?? '';
 }
 
 /** `PR[@SHA]`. The PR stays as it was typed: only the lane knows whether `12` is a number or a branch. */

@@ -66,7 +66,7 @@ function toAccess(lane: LaneConfig, read: Reader): AccessSettings | null {
   const address = read.attempt(['repo'], () => parseRepo(lane.repo));
   if (address === null) return null;
   const repo =
-    address.kind === 'path' && !/^file:/i.test(lane.repo) ? read.path(['repo'], lane.repo) : lane.repo;
+    address.kind === 'local' && !/^file:/i.test(lane.repo) ? read.path(['repo'], lane.repo) : lane.repo;
   const forge = read.attempt([lane.forge === undefined ? 'repo' : 'forge'], () =>
     detectForge(lane.repo, lane.forge),
   );

@@ -1,9 +1,10 @@
 import { Refusal } from './errors.ts';
 import type { PrId } from './ids.ts';
+import { parseAddress, segmentsOf } from './repo-address.ts';
 
 const NUMBERED = /^[#!]?(\d{1,15})$/;
 const LINKED =
-  /^https?:\/\/[^/]+\/(.+?)\/(?:-\/)?(?:pulls?|merge_requests|pullrequest)\/(\d{1,15})(?:[/?#].*)?$/i;
+  /^(https?:\/\/[^/]+\/.+?)\/(?:-\/)?(?:pulls?|merge_requests|pullrequest)\/(\d{1,15})(?:[/?#].*)?$/i;
 const NOT_IN_A_BRANCH = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|^[-/]|\/$/u;
 
 /** The lane's own name for a PR, from what a person or program wrote. `repo` is null on plain git. */
@@ -31,14 +32,10 @@ export function canonicalPr(written: PrId, repo: string | null): PrId {
 }
 
 /** Web and clone addresses differ in their front, so only the last two names are compared. */
-function sameProject(linkPath: string, repo: string): boolean {
-  const tail = (path: string): string =>
-    path
-      .toLowerCase()
-      .replace(/(\.git)?\/*$/, '')
-      .split(/[/:]/)
-      .filter((part) => part !== '_git')
-      .slice(-2)
-      .join('/');
-  return tail(linkPath) === tail(repo);
+function sameProject(link: string, repo: string): boolean {
+  const tail = (address: string): string => {
+    const names = segmentsOf(parseAddress(address.toLowerCase())).filter((name) => name !== '_git');
+    return names.slice(-2).join('/');
+  };
+  return tail(link) === tail(repo);
 }

@@ -1,7 +1,7 @@
 import { LaneFault } from '../domain/errors.ts';
 import type { CommitSha } from '../domain/ids.ts';
 import type { Commit, WantedHead } from '../ports/repository.ts';
-import { parseAddress } from './address.ts';
+import { resolveAddress } from './address.ts';
 import { badBranchName, diskFaultIn, remoteFault, showsDamage } from './faults.ts';
 import { commitsAmong, inChunks, readCommit, undated } from './history.ts';
 import type { Exchange } from './launcher.ts';
@@ -104,7 +104,7 @@ async function fetchHeads(link: Link, wanted: readonly WantedHead[]): Promise<Co
   const byUrl = new Map<string | undefined, WantedHead[]>();
   for (const item of wanted) byUrl.set(item.source.url, [...(byUrl.get(item.source.url) ?? []), item]);
   for (const [url, group] of byUrl) {
-    const address = url === undefined ? link.address : parseAddress(url);
+    const address = url === undefined ? link.address : resolveAddress(url);
     // The address comes from a PR, so it must not lead the lane to another server.
     const sameOrigin = address.origin === link.address.origin;
     for (const chunk of inChunks(group)) {

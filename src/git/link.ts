@@ -1,5 +1,5 @@
 import { CommitSha } from '../domain/ids.ts';
-import type { Address } from './address.ts';
+import type { RepoAddress } from '../domain/repo-address.ts';
 import { remoteFault } from './faults.ts';
 import type { Exchange } from './launcher.ts';
 import type { Store } from './store.ts';
@@ -8,7 +8,7 @@ import type { Transport } from './transport.ts';
 /** One of the lane's repositories, and the one that it copies. */
 export interface Link {
   readonly store: Store;
-  readonly address: Address;
+  readonly address: RepoAddress;
   readonly transport: Transport;
   readonly signal?: AbortSignal;
 }

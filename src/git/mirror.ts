@@ -1,11 +1,12 @@
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { secretsOf } from '../domain/repo-address.ts';
 import type { AccessSettings } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Checkouts, Remote, Repository } from '../ports/repository.ts';
 import type { GitLogin, Secrets } from '../ports/secrets.ts';
-import { parseAddress, secretsOf } from './address.ts';
+import { resolveAddress } from './address.ts';
 import { createCheckouts } from './checkout/checkouts.ts';
 import { sealedEnv, transportEnv } from './environment.ts';
 import { asDiskFault } from './faults.ts';
@@ -53,7 +54,7 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
 
 function wire(options: MirrorOptions): Mirror {
   const { ssh, login, secrets, clock, logger, env = process.env } = options;
-  const address = parseAddress(options.repo);
+  const address = resolveAddress(options.repo);
   for (const secret of secretsOf(address)) secrets.learn(secret);
   mkdirSync(options.dir, { recursive: true });
   const dir = realpathSync(options.dir);

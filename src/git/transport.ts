@@ -1,8 +1,8 @@
 import { LaneFault } from '../domain/errors.ts';
+import { type RepoAddress, secretsOf } from '../domain/repo-address.ts';
 import type { AccessSettings } from '../domain/settings.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { GitLogin, Secrets } from '../ports/secrets.ts';
-import { type Address, secretsOf } from './address.ts';
 import { basicValue, type Credential, sshCommand, withHeader, withHelper } from './credentials.ts';
 import { type Config, type Env, withConfig } from './environment.ts';
 import { gitMissing, REDIRECTED, TOKEN_REFUSED } from './faults.ts';
@@ -23,7 +23,7 @@ const MOST_PATIENCE = 16;
 const NOT_FOUND_BY_SHELL = 127;
 
 export interface Call {
-  readonly address: Address;
+  readonly address: RepoAddress;
   /** Null: git is to find a repository from its arguments. */
   readonly gitDir: string | null;
   readonly args: readonly string[];
@@ -37,7 +37,7 @@ export type Transport = (call: Call) => Promise<Exchange>;
 export class Stalled extends LaneFault {}
 
 export function createTransport(setup: {
-  home: Address;
+  home: RepoAddress;
   ssh: AccessSettings['ssh'];
   login: GitLogin | null;
   env: Env;
@@ -90,7 +90,7 @@ export function createTransport(setup: {
     return withSsh;
   }
 
-  async function credentialFor(address: Address): Promise<Credential | null> {
+  async function credentialFor(address: RepoAddress): Promise<Credential | null> {
     const atHome = address.origin === home.origin;
     const { user, password } = address.password === null && atHome ? home : address;
     if (password !== null) return { user: user ?? '', password };

@@ -11,7 +11,7 @@ import { whyUnwritable } from './machine.ts';
 async function checkPush({ access }: LaneSettings, { remote }: Probe, branch: string): Promise<Finding[]> {
   await remote.checkPushable(branch);
   const address = parseRepo(access.repo);
-  if (address.kind !== 'path')
+  if (address.kind !== 'local')
     return [ok('landing', 'by push; whether the host accepts one shows only at the first landing')];
   const why = whyUnwritable(address.path);
   return [

@@ -31,7 +31,7 @@ export function systemdSteps(project: Project | null, dir: string): string[] {
     ...(kind === 'ssh'
       ? ['# the service has no ~/.ssh: set `ssh.key_file` and `ssh.known_hosts_file` in the configuration']
       : []),
-    ...(kind === 'path'
+    ...(kind === 'local'
       ? ['# the service may write only its state: add ReadWritePaths= for the repository to the unit']
       : []),
     `sudo install -D -m 644 ${file('sysusers.conf')} /etc/sysusers.d/merge-lane.conf`,

@@ -1,6 +1,6 @@
 import { UsageError } from '../../domain/errors.ts';
 import type { AccessSettings } from '../../domain/settings.ts';
-import { parseAddress, withoutFinalSlash } from '../shared/address.ts';
+import { forgeAddress, withoutFinalSlash } from '../shared/address.ts';
 
 export interface AzureAddress {
   /** The organisation, or a server's collection. */
@@ -16,7 +16,7 @@ export interface AzureAddress {
 const OLD_HOST = '.visualstudio.com';
 
 export function locate({ repo, apiUrl }: Pick<AccessSettings, 'repo' | 'apiUrl'>): AzureAddress {
-  const { origin, hostname, segments } = parseAddress(repo);
+  const { webOrigin, hostname, segments } = forgeAddress(repo);
   const hostedSsh = segments[0] === 'v3' && segments.length === 4 && !segments.includes('_git');
   const names = hostedSsh ? segments.slice(1) : segments.filter((_, at) => at !== segments.length - 2);
   const repository = names.pop();
@@ -31,7 +31,7 @@ export function locate({ repo, apiUrl }: Pick<AccessSettings, 'repo' | 'apiUrl'>
   }
   // A repository that is named after its project may leave the project out.
   const project = names.length > least ? names.pop() : undefined;
-  const root = hostedSsh ? 'https://dev.azure.com' : origin;
+  const root = hostedSsh ? 'https://dev.azure.com' : webOrigin;
   const collectionUrl = withoutFinalSlash(apiUrl ?? [root, ...names.map(encodeURIComponent)].join('/'));
   const ownParts = (hostedSsh ? 1 : 2) + (project === undefined ? 0 : 1);
   const start = withoutFinalSlash(repo.trim()).split('/').slice(0, -ownParts);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Clock } from '../../ports/clock.ts';
-import { ownerAndName, parseAddress, withoutFinalSlash } from '../shared/address.ts';
+import { forgeAddress, ownerAndName, withoutFinalSlash } from '../shared/address.ts';
 import type { ForgeContext } from '../shared/context.ts';
 import { createGuard, type Guard } from '../shared/guard.ts';
 import { type Call, createJsonClient, type JsonClient } from '../shared/json-client.ts';
@@ -50,7 +50,7 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
 
 export function createClient(context: ForgeContext): Client {
   const { access, tokens, clock } = context;
-  const { root, owner, name } = ownerAndName(parseAddress(access.repo));
+  const { root, owner, name } = ownerAndName(forgeAddress(access.repo));
   const apiUrl = `${withoutFinalSlash(access.apiUrl ?? root).replace(/\/api\/v1$/, '')}/api/v1`;
   const guard = createGuard(context, {
     name: 'Gitea',

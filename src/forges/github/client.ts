@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import type { AccessSettings } from '../../domain/settings.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { ownerAndName, parseAddress, withoutFinalSlash } from '../shared/address.ts';
+import { forgeAddress, ownerAndName, withoutFinalSlash } from '../shared/address.ts';
 import type { ForgeContext } from '../shared/context.ts';
 import { faultIn } from '../shared/faults.ts';
 import { type CallKind, createGuard, type Guard } from '../shared/guard.ts';
@@ -48,7 +48,7 @@ export interface Client {
 
 export function apiUrlOf({ repo, apiUrl }: Pick<AccessSettings, 'repo' | 'apiUrl'>): string {
   if (apiUrl !== null) return withoutFinalSlash(apiUrl);
-  const address = parseAddress(repo);
+  const address = forgeAddress(repo);
   if (/^((www|ssh)\.)?github\.com$/.test(address.hostname)) return 'https://api.github.com';
   if (address.hostname.endsWith('.ghe.com')) return `https://api.${address.hostname}`;
   return `${ownerAndName(address).root}/api/v3`;
@@ -56,7 +56,7 @@ export function apiUrlOf({ repo, apiUrl }: Pick<AccessSettings, 'repo' | 'apiUrl
 
 export function createClient(context: ForgeContext): Client {
   const { access, tokens, clock } = context;
-  const { owner, name: repo } = ownerAndName(parseAddress(access.repo));
+  const { owner, name: repo } = ownerAndName(forgeAddress(access.repo));
   const baseUrl = apiUrlOf(access);
   const graphUrl = `${baseUrl.replace(/\/api\/v3$/, '/api')}/graphql`;
   const guard = createGuard(context, {

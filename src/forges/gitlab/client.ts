@@ -3,7 +3,7 @@ import { Gitlab } from '@gitbeaker/rest';
 import * as z from 'zod';
 import { UsageError } from '../../domain/errors.ts';
 import type { AccessSettings } from '../../domain/settings.ts';
-import { parseAddress, withoutFinalSlash } from '../shared/address.ts';
+import { forgeAddress, withoutFinalSlash } from '../shared/address.ts';
 import type { ForgeContext } from '../shared/context.ts';
 import { createGuard, type Guard } from '../shared/guard.ts';
 import { type Answer, answerOf } from '../shared/json-client.ts';
@@ -102,12 +102,14 @@ export function locate({ repo, apiUrl }: Pick<AccessSettings, 'repo' | 'apiUrl'>
   root: string;
   project: string;
 } {
-  const address = parseAddress(repo);
-  const origin = /^(www|altssh)\.gitlab\.com$/.test(address.hostname) ? 'https://gitlab.com' : address.origin;
+  const address = forgeAddress(repo);
+  const origin = /^(www|altssh)\.gitlab\.com$/.test(address.hostname)
+    ? 'https://gitlab.com'
+    : address.webOrigin;
   const given = withoutFinalSlash(apiUrl ?? origin);
   const root = given.endsWith(API_PATH) ? given.slice(0, -API_PATH.length) : given;
   const subPath = new URL(root).pathname.split('/').filter(Boolean);
-  const underIt = !address.ssh && subPath.every((part, index) => address.segments[index] === part);
+  const underIt = address.kind === 'http' && subPath.every((part, index) => address.segments[index] === part);
   const path = address.segments.slice(underIt ? subPath.length : 0);
   if (path.length < 2 || path.includes('-')) {
     throw new UsageError(

@@ -1,38 +1,25 @@
 import { UsageError } from '../../domain/errors.ts';
+import { parseAddress, type RepoAddress, segmentsOf } from '../../domain/repo-address.ts';
 
-export interface RepoAddress {
+export interface ForgeAddress extends RepoAddress {
   /** Where the forge's pages are. For an SSH address it is a guess: HTTPS on the same host. */
-  readonly origin: string;
-  readonly hostname: string;
-  /** The path's parts, decoded, without a final `.git`. */
+  readonly webOrigin: string;
   readonly segments: readonly string[];
-  readonly ssh: boolean;
 }
 
-const SCP_LIKE = /^(?:[^@/:\s]+@)?(\[[^\]]+\]|[^@/:\s]+):(?!\/\/)(.+)$/;
-
-export function parseAddress(repo: string): RepoAddress {
-  const text = repo.trim();
-  const scp = SCP_LIKE.exec(text);
-  const url = URL.parse(scp ? `ssh://${scp[1]}/${scp[2]}` : text);
-  const web = url?.protocol === 'https:' || url?.protocol === 'http:';
-  if (!url?.hostname || !(web || url.protocol.includes('ssh') || url.protocol === 'git:')) throw notARepo();
-  const path = url.pathname.replace(/\/+$/, '').replace(/\.git$/, '');
-  const hostname = url.hostname.toLowerCase();
-  return {
-    origin: web ? url.origin : `https://${hostname}`,
-    hostname,
-    segments: path.split('/').filter(Boolean).map(decode),
-    ssh: !web,
-  };
+export function forgeAddress(repo: string): ForgeAddress {
+  const address = parseAddress(repo.trim());
+  if (address.hostname === '' || address.kind === 'other') throw notARepo();
+  const webOrigin = address.kind === 'http' ? address.origin : `https://${address.hostname}`;
+  return { ...address, webOrigin, segments: segmentsOf(address) };
 }
 
 /** For forges whose repositories are `owner/name`. `root` includes the sub-path that the forge lives under. */
-export function ownerAndName(address: RepoAddress): { root: string; owner: string; name: string } {
+export function ownerAndName(address: ForgeAddress): { root: string; owner: string; name: string } {
   const [owner, name] = address.segments.slice(-2);
   if (owner === undefined || name === undefined) throw notARepo();
   const subPath = address.segments.slice(0, -2).map(encodeURIComponent);
-  return { root: [address.origin, ...subPath].join('/'), owner, name };
+  return { root: [address.webOrigin, ...subPath].join('/'), owner, name };
 }
 
 export function withoutFinalSlash(url: string): string {
@@ -42,14 +29,6 @@ export function withoutFinalSlash(url: string): string {
 /** A branch name as part of a URL's path, with its slashes kept. */
 export function encodePath(name: string): string {
   return name.split('/').map(encodeURIComponent).join('/');
-}
-
-function decode(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
 }
 
 // The address is not repeated, since it may hold a password.

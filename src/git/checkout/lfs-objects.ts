@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { LaneFault } from '../../domain/errors.ts';
 import type { CommitSha } from '../../domain/ids.ts';
-import { type Address, parseAddress } from '../address.ts';
+import type { RepoAddress } from '../../domain/repo-address.ts';
+import { resolveAddress } from '../address.ts';
 import { writeCommit } from '../commits.ts';
 import type { Config } from '../environment.ts';
 import { reasonIn, remoteFault } from '../faults.ts';
@@ -42,9 +43,9 @@ export async function ensureObjects(tree: Tree, files: readonly LfsFile[]): Prom
   const entries = [...new Set(wanted.map(({ blob }) => `100644 blob ${blob}\t${blob}`))];
   const [pointers = ''] = await git.lines(['mktree'], { input: asLines(entries) });
   const commit = await writeCommit(git, { tree: pointers, parents: [], seconds: 0, message: 'LFS pointers' });
-  const { path, url } = link.address;
+  const { kind, path, url } = link.address;
   const config: Config = [
-    ['remote.origin.url', path === null ? url : pathToFileURL(path).href],
+    ['remote.origin.url', kind === 'local' ? pathToFileURL(path).href : url],
     ...(endpoint ? [['lfs.url', endpoint.url] as const] : []),
     // Relative, because git-lfs applies it to a local remote as well.
     ['lfs.storage', 'lfs'],
@@ -80,7 +81,7 @@ export async function ensureObjects(tree: Tree, files: readonly LfsFile[]): Prom
 }
 
 /** The server that `.lfsconfig` names; null for the repository's own. */
-async function trustedEndpoint(tree: Tree): Promise<Address | null> {
+async function trustedEndpoint(tree: Tree): Promise<RepoAddress | null> {
   const read = async (commit: CommitSha | null): Promise<string | undefined> => {
     if (commit === null) return undefined;
     const settings = await readSettings(tree.link.store.git, commit, '.lfsconfig');
@@ -88,7 +89,7 @@ async function trustedEndpoint(tree: Tree): Promise<Address | null> {
   };
   const url = await read(tree.commit);
   if (!url) return null;
-  const address = parseAddress(readable(url));
+  const address = resolveAddress(readable(url));
   if (url !== (await read(await tree.trusted()))) {
     throw new Error(
       `.lfsconfig has a new or changed address, ${address.url}. The lane fetches only from addresses that the base already has, so a person must merge this change.`,

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { CommitSha, shortSha } from '../../domain/ids.ts';
-import { type Address, resolveAgainst } from '../address.ts';
+import type { RepoAddress } from '../../domain/repo-address.ts';
+import { resolveAddress } from '../address.ts';
 import { formatOf } from '../bare.ts';
 import { remoteFault, showsDamage } from '../faults.ts';
 import { bySha, fetchRefs, keepWhole, TAGS } from '../fetch.ts';
@@ -27,7 +28,7 @@ export interface Submodule extends Tree {
 interface Declared {
   readonly name: string;
   readonly path: string;
-  readonly address: Address;
+  readonly address: RepoAddress;
   readonly skipped: boolean;
 }
 
@@ -92,7 +93,7 @@ async function readDeclared({ store, address }: Link, commit: CommitSha): Promis
     const skipped = settings.get(`${section}.update`) === 'none';
     const name = readable(section.slice('submodule.'.length));
     return [
-      { name, path: path.replace(/\/+$/, ''), address: resolveAgainst(address, readable(url)), skipped },
+      { name, path: path.replace(/\/+$/, ''), address: resolveAddress(readable(url), address), skipped },
     ];
   });
 }

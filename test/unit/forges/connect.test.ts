@@ -6,7 +6,7 @@ import { systemClock } from '../../../src/daemon/system-clock.ts';
 import { UsageError } from '../../../src/domain/errors.ts';
 import { createSecrets } from '../../../src/domain/redaction.ts';
 import { apiUrlOf } from '../../../src/forges/github/client.ts';
-import { ownerAndName, parseAddress } from '../../../src/forges/shared/address.ts';
+import { forgeAddress, ownerAndName } from '../../../src/forges/shared/address.ts';
 import { recordingLogger, scratchDir } from '../../support/basics.ts';
 
 const TOKEN = 'plain-words-42';
@@ -100,7 +100,7 @@ test.for([
   ['forge.invalid:/acme/app', 'https://forge.invalid'],
   ['git@[::1]:acme/app', 'https://[::1]'],
 ])('finds the parts of %s', ([repo, root]) => {
-  expect(ownerAndName(parseAddress(repo))).toEqual({ root, owner: 'acme', name: 'app' });
+  expect(ownerAndName(forgeAddress(repo))).toEqual({ root, owner: 'acme', name: 'app' });
 });
 
 test.for([

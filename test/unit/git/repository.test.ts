@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseAddress, resolveAgainst, secretsOf } from '../../../src/git/address.ts';
+import { parseAddress, secretsOf } from '../../../src/domain/repo-address.ts';
+import { resolveAddress } from '../../../src/git/address.ts';
 import { scratchDir } from '../../support/basics.ts';
 import { candidateOf, checkoutOf, mirrorOf } from '../../support/mirror.ts';
 import { createOrigin, git } from '../../support/origin.ts';
@@ -127,5 +128,5 @@ test.each([
   ['https://host/team/a/', 'https://host/team/b.git'],
   ['/srv/a.git', '/srv/b.git'],
 ])('finds ../b.git beside %s', (parent, url) => {
-  expect(resolveAgainst(parseAddress(parent), '../b.git').url).toBe(url);
+  expect(resolveAddress('../b.git', parseAddress(parent)).url).toBe(url);
 });
