@@ -78,6 +78,13 @@ export interface Checkout {
   readonly path: string;
   /** All the git data that `git log` and the like need there. It holds no credential. */
   readonly gitData: readonly string[];
+  /** Call it just before a run. What it returns, called after the run, saves the tracked files' times. */
+  watchTimes(): Promise<(file: string) => Promise<void>>;
+  /**
+   * Gives each unchanged file the time saved in `file`, and every other a time later than that of `file` itself.
+   * False if that cannot be done, and then nothing that the saving run built may be used.
+   */
+  restoreTimes(file: string): Promise<boolean>;
 }
 
 export interface Checkouts {

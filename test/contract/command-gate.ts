@@ -1,6 +1,7 @@
-import { mkdirSync, readdirSync, readFileSync, existsSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import type { TreeHash } from '../../src/domain/ids.ts';
 import { LaneFault } from '../../src/domain/errors.ts';
 import type { CommandGateSettings, SandboxMode } from '../../src/domain/settings.ts';
 import type { CommandGateOptions } from '../../src/gate/executors/local/gate.ts';
@@ -230,6 +231,32 @@ export function describeCommandGate(sandbox: SandboxMode) {
       await land(`rm -r deps build; ${links}`);
       expect((await run('ls')).log).toBe('gate.sh\n');
       expect(readdirSync(outside, { recursive: true })).toEqual(['cache', 'cache/private']);
+    });
+
+    test('a run that leaves a file dated in the future is not kept, since no source could look newer', async () => {
+      const { run, land, warnings } = await open({ keep });
+      await land('mkdir deps; touch deps/sound');
+      await land('touch -t 209001010000 deps/future');
+      expect([(await run('ls deps')).log, warnings]).toEqual([
+        'sound\n',
+        ['What this run left could not be kept'],
+      ]);
+    });
+
+    test('what an older release kept is never used, and is removed', async () => {
+      const { land, dir, state } = await open({ keep });
+      await land('echo stale > deps');
+      const kept = join(state, 'gate/kept');
+      const landed = join(kept, sandbox === 'none' ? 'landed-slot0' : 'landed-sandboxed');
+      rmSync(join(landed, 'times'));
+      const [early, late] = ['a', 'b'].map((digit) => digit.repeat(40) as TreeHash);
+      for (const name of ['landed-fenced', `waiting/${early}-fenced`, `waiting/${late}-slot0`])
+        cpSync(landed, join(kept, name), { recursive: true });
+
+      const upgraded = await openGate(dir, { sandbox, keep });
+      await upgraded.gate.landed(early);
+      expect((await upgraded.run('ls; exit 1')).log).toBe('gate.sh\n');
+      expect(readdirSync(kept, { recursive: true })).toEqual(['waiting']);
     });
 
     test('runs that never land take bounded room, and all of it gives way to a low disk', async () => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemClock } from '../../src/daemon/system-clock.ts';
 import { createSecrets } from '../../src/domain/redaction.ts';
@@ -6,6 +6,7 @@ import type { CommandGateSettings } from '../../src/domain/settings.ts';
 import { type CommandGateOptions, createCommandGate } from '../../src/gate/executors/local/gate.ts';
 import { createRunLogs } from '../../src/gate/logs/run-logs.ts';
 import type { CommitSha, TreeHash } from '../../src/domain/ids.ts';
+import type { Checkout } from '../../src/ports/repository.ts';
 import { execFileSync } from 'node:child_process';
 
 export const gateSettings = (
@@ -26,6 +27,14 @@ export const gateSettings = (
   keep: [],
   junit: [],
   ...changes,
+});
+
+/** A folder as a checkout, for tests in which no tool goes by file times. */
+export const plainCheckout = (path: string): Checkout => ({
+  path,
+  gitData: [],
+  watchTimes: async () => async (file) => writeFileSync(file, ''),
+  restoreTimes: async () => true,
 });
 
 interface RunOptions {
@@ -61,7 +70,7 @@ export async function openGate(
         rmSync(path, { recursive: true, force: true });
         mkdirSync(path, { recursive: true });
         execFileSync('sh', ['-ec', `cat > gate.sh; ${tracked}`], { cwd: path, input: script });
-        return { path, gitData: [] };
+        return plainCheckout(path);
       },
     },
     logs,

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { TreeHash } from '../../src/domain/ids.ts';
@@ -8,7 +8,7 @@ import { digestOf } from '../../src/gate/executors/local/digest.ts';
 import { secretValues } from '../../src/gate/executors/local/environment.ts';
 import { createKept } from '../../src/gate/executors/local/kept.ts';
 import { recordingLogger, scratchDir } from '../support/basics.ts';
-import { gateSettings } from '../support/command-gate.ts';
+import { gateSettings, plainCheckout } from '../support/command-gate.ts';
 
 const digest = (changes: Partial<CommandGateSettings>, sandboxed = true) =>
   digestOf(gateSettings('/etc', { env: { A: '1', B: '2' }, ...changes }), sandboxed);
@@ -54,11 +54,10 @@ test('kept files that outgrow their limit are dropped', async () => {
   const kept = createKept({ dir: join(dir, 'kept'), paths: ['deps'], sandboxed: false, logger, limits });
   const carried = [];
   for (const bytes of [10, 200_000, 10]) {
-    const run = { dir: scratchDir(), slot: 0, checkout: join(scratchDir(), 'checkout') };
-    mkdirSync(run.checkout);
+    const run = { dir: scratchDir(), slot: 0, checkout: plainCheckout(scratchDir()) };
     const loan = await kept.lend(run, new AbortController().signal);
-    carried.push(existsSync(join(run.checkout, 'deps')));
-    writeFileSync(join(run.checkout, 'deps'), randomBytes(bytes));
+    carried.push(existsSync(join(run.checkout.path, 'deps')));
+    writeFileSync(join(run.checkout.path, 'deps'), randomBytes(bytes));
     await loan.setAside('tree' as TreeHash);
     await kept.landed('tree' as TreeHash);
   }

@@ -8,6 +8,7 @@ import { asDiskFault } from '../faults.ts';
 import type { Link } from '../link.ts';
 import type { Modules } from '../modules.ts';
 import { ageMs, stamp } from '../stamps.ts';
+import { fileTimes } from './file-times.ts';
 import { checkOut } from './work-tree.ts';
 
 export function createCheckouts(setup: {
@@ -39,7 +40,9 @@ export function createCheckouts(setup: {
           signal,
         };
         const tree = { link: { ...link, signal }, root, commit, depth: 0, trusted: async () => base };
-        return { path: root, gitData: [...new Set(await checkOut(job, tree))] };
+        const repositories = await checkOut(job, tree);
+        const gitData = [...new Set(repositories.flatMap((repository) => repository.gitData))];
+        return { path: root, gitData, ...fileTimes(root, repositories, join(slotDir, 'clock')) };
       } catch (error) {
         throw asDiskFault(error);
       }

@@ -37,11 +37,15 @@ export async function writeGitFolder(
   );
   writeFileSync(join(folder, 'objects/info/alternates'), `${content.objects}\n`);
   writeFileSync(join(folder, 'packed-refs'), content.tags);
-  await copyFile(content.index, join(folder, 'index'), constants.COPYFILE_FICLONE);
-  // Git compares the content of files that are as new as the index, so the copy keeps that time.
-  const { atime, mtime } = statSync(content.index);
-  utimesSync(join(folder, 'index'), atime, mtime);
+  await copyIndex(content.index, folder);
   return folder;
+}
+
+export async function copyIndex(index: string, folder: string): Promise<void> {
+  await copyFile(index, join(folder, 'index'), constants.COPYFILE_FICLONE);
+  // Git compares the content of files that are as new as the index, so the copy keeps that time.
+  const { atime, mtime } = statSync(index);
+  utimesSync(join(folder, 'index'), atime, mtime);
 }
 
 /** With this, a build script's `git submodule update --init` finds nothing to do or to write. */

@@ -104,7 +104,7 @@ async function findPointers({ link, root }: Tree, index: string): Promise<LfsFil
 }
 
 /** Any write changes the ctime, which a process cannot set back. */
-function identityOf(file: Buffer): string {
+export function identityOf(file: Buffer): string {
   const stats = lstatSync(file, { bigint: true, throwIfNoEntry: false });
   return stats?.isFile() ? `${stats.ino} ${stats.size} ${stats.ctimeNs}` : '';
 }

@@ -3,10 +3,10 @@ import { shortSha } from '../../domain/ids.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { diskFault, reasonIn, showsUnfitTree } from '../faults.ts';
 import type { Modules } from '../modules.ts';
-import { readTags, writeGitFolder } from './git-folder.ts';
-import { fillLfsFiles, hideFromStatus, parkLfsFiles, usesLfs } from './lfs-files.ts';
-import { type Listing, listTree, readable } from './listing.ts';
-import { type TreeRecord, treeState } from './slot.ts';
+import { copyIndex, readTags, writeGitFolder } from './git-folder.ts';
+import { fillLfsFiles, hideFromStatus, identityOf, parkLfsFiles, usesLfs } from './lfs-files.ts';
+import { type Listing, listTree, onDisk, readable } from './listing.ts';
+import { type TreeRecord, type TreeState, treeState } from './slot.ts';
 import { findSubmodules, type Tree } from './submodules.ts';
 import { type SweepRules, sweep } from './sweep.ts';
 
@@ -17,15 +17,27 @@ export interface Job extends SweepRules {
   readonly signal: AbortSignal;
 }
 
-/** Brings `tree.root` to exactly its commit, then each submodule. Returns the git data that they need. */
-export async function checkOut(job: Job, tree: Tree): Promise<string[]> {
+/** One repository whose files are in place: the top one, or a submodule. */
+export interface CheckedOut {
+  readonly tree: Tree;
+  readonly gitData: readonly string[];
+  readonly attributesDigest: string;
+  /** Call it after setting file times, or the next update would write those files again. */
+  refreshIndex(): Promise<void>;
+}
+
+/** Brings `tree.root` to exactly its commit, then each submodule. */
+export async function checkOut(job: Job, tree: Tree): Promise<CheckedOut[]> {
   const { link, root, commit } = tree;
   const { git } = link.store;
   const [listing, tags] = await Promise.all([listTree(git, commit), readTags(git)]);
   const submodules = await findSubmodules(tree, listing, job.modules);
   job.signal.throwIfAborted();
 
-  const { index, lfsPaths } = await updateFiles(job, tree, listing);
+  const state = treeState(job.slotDir, relative(job.slotDir, root));
+  const record = await updateFiles(job, tree, listing, state);
+  const index = join(state.dir, record.index);
+  const lfsPaths = record.lfsFiles.map(([path]) => path);
   const objects = join(git.gitDir, 'objects');
   const gitFolder = await writeGitFolder(root, {
     commit,
@@ -36,24 +48,29 @@ export async function checkOut(job: Job, tree: Tree): Promise<string[]> {
   });
   await hideFromStatus(git, root, lfsPaths);
 
-  const gitData = [objects, gitFolder];
+  async function refreshIndex(): Promise<void> {
+    const env = { GIT_WORK_TREE: root, GIT_INDEX_FILE: index };
+    await git.bytes(['update-index', '-q', '--ignore-submodules', '--refresh'], { cwd: root, env });
+    await copyIndex(index, gitFolder);
+    await hideFromStatus(git, root, lfsPaths);
+    for (const [path, file] of record.lfsFiles) file.identity = identityOf(onDisk(root, path));
+    state.write(record);
+  }
+
+  const { attributesDigest } = listing;
+  const all: CheckedOut[] = [{ tree, gitData: [objects, gitFolder], attributesDigest, refreshIndex }];
   for (const path of listing.submodules.keys()) {
     const submodule = submodules.get(path);
-    if (submodule) gitData.push(...(await checkOut(job, submodule)));
+    if (submodule) all.push(...(await checkOut(job, submodule)));
     else await sweep(join(root, readable(path)), new Map(), job);
   }
   job.signal.throwIfAborted();
-  return gitData;
+  return all;
 }
 
-async function updateFiles(
-  job: Job,
-  tree: Tree,
-  listing: Listing,
-): Promise<{ index: string; lfsPaths: string[] }> {
+async function updateFiles(job: Job, tree: Tree, listing: Listing, state: TreeState): Promise<TreeRecord> {
   const { root } = tree;
   const { git } = tree.link.store;
-  const state = treeState(job.slotDir, relative(job.slotDir, root));
   const known = state.read();
   // Attributes decide how a file is written, and git does not rewrite files when they change.
   const warm = known?.attributesDigest === listing.attributesDigest ? known : null;
@@ -80,11 +97,11 @@ async function updateFiles(
     ));
   state.write({ ...record, lfsFiles: [] });
 
+  if (!record.usesLfs) return record;
   const index = join(state.dir, record.index);
-  if (!record.usesLfs) return { index, lfsPaths: [] };
   const lfsFiles = await fillLfsFiles({ tree, index, stateDir: state.dir, clock: job.clock });
   state.write({ ...record, lfsFiles });
-  return { index, lfsPaths: lfsFiles.map(([path]) => path) };
+  return { ...record, lfsFiles };
 }
 
 /** Rewrites each file that differs from the commit or was touched. The mirror defines no filter, so none runs. */

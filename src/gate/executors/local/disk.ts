@@ -32,6 +32,12 @@ export async function copyTree(from: string, to: string, cancelSignal?: AbortSig
   });
 }
 
+/** The first path in `folder` that is dated later than `file`, or an empty string. */
+export async function findNewer(folder: string, file: string): Promise<string> {
+  const script = 'command -p find "$1" -newer "$2" -print -quit';
+  return (await execa('/bin/sh', ['-c', script, 'sh', folder, file])).stdout;
+}
+
 export async function sizeOf(path: string): Promise<number> {
   const { stdout } = await execa('/bin/sh', ['-c', 'command -p du -sk "$1"', 'sh', path]);
   return Number.parseInt(stdout, 10) * 1024;

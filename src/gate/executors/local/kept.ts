@@ -8,14 +8,17 @@ import PQueue from 'p-queue';
 import { messageOf, UsageError } from '../../../domain/errors.ts';
 import type { TreeHash } from '../../../domain/ids.ts';
 import type { Logger } from '../../../ports/logger.ts';
+import type { Checkout } from '../../../ports/repository.ts';
 import { removeTree } from '../../../system/remove-tree.ts';
-import { copyTree, sizeOf } from './disk.ts';
+import { copyTree, findNewer, sizeOf } from './disk.ts';
 import { isReachable, kindOf, moveUntracked, survey, type Tracked } from './untracked.ts';
 
 export const KEPT_LIMITS = { waitingSets: 4, setBytes: 16 * 1024 ** 3 } as const;
 /** In a run's folder, and in a set. */
 export const HOME_FOLDER = 'home';
 const CHECKOUTS_FILE = 'checkouts';
+/** The tracked files that a set was built from. A set without it is empty or from an older release. */
+const TIMES_FILE = 'times';
 
 export interface KeptOptions {
   readonly dir: string;
@@ -32,7 +35,7 @@ export interface Loan {
 }
 
 export interface Kept {
-  lend(run: { dir: string; slot: number; checkout: string }, signal: AbortSignal): Promise<Loan>;
+  lend(run: { dir: string; slot: number; checkout: Checkout }, signal: AbortSignal): Promise<Loan>;
   landed(tree: TreeHash): Promise<void>;
   /** Gives the space back. The next run starts cold. */
   clear(): Promise<void>;
@@ -56,6 +59,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
   const paths = outermost(options.paths);
   const turns = new PQueue({ concurrency: 1 });
   const waitingDir = join(dir, 'waiting');
+  let tidied: Promise<void> | undefined;
   const slotsSeen = new Set<number>();
   const warn = (what: string) => (error: unknown) => logger.warn({ reason: messageOf(error) }, what);
   const waitingSets = (): Promise<string[]> => readdir(waitingDir).catch(() => []);
@@ -69,8 +73,16 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
     await removeTree(trash);
   }
 
+  async function discardUnusable(): Promise<void> {
+    for (const folder of [dir, waitingDir]) {
+      for (const set of (await readdir(folder).catch(() => [])).map((name) => join(folder, name))) {
+        if (set !== waitingDir && !existsSync(join(set, TIMES_FILE))) await discard(set);
+      }
+    }
+  }
+
   async function borrow(landed: string, copy: string, signal: AbortSignal): Promise<boolean> {
-    if (!existsSync(landed)) return false;
+    if (!existsSync(join(landed, TIMES_FILE))) return false;
     try {
       await copyTree(landed, copy, signal);
       return true;
@@ -92,7 +104,8 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
     for (const { path } of excess) await discard(path);
   }
 
-  const lend: Kept['lend'] = async (run, signal) => {
+  const lend: Kept['lend'] = async ({ checkout, ...run }, signal) => {
+    await (tidied ??= turns.add(discardUnusable).catch(warn('Old kept files could not be removed')));
     if (!sandboxed && paths.length === 0) return { formerCheckouts: [], setAside: async () => {} };
     slotsSeen.add(run.slot);
     // Kept files may hold the path of their checkout, as a virtualenv does. The sandbox points such paths at
@@ -103,20 +116,24 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
     const copy = join(run.dir, 'borrowed');
     const tracked = new Map<string, Tracked>();
     for (const path of paths) {
-      if (await isReachable(run.checkout, path)) tracked.set(path, await survey(join(run.checkout, path)));
+      if (await isReachable(checkout.path, path)) tracked.set(path, await survey(join(checkout.path, path)));
     }
-    const checkouts = new Set([run.checkout]);
+    const checkouts = new Set([checkout.path]);
 
     async function unpack(): Promise<void> {
       for (const [path, own] of tracked) {
-        await moveUntracked(join(copy, entryOf(path)), join(run.checkout, path), own);
+        await moveUntracked(join(copy, entryOf(path)), join(checkout.path, path), own);
       }
       await moveUntracked(join(copy, HOME_FOLDER), home, undefined);
       const formers = await readFile(join(copy, CHECKOUTS_FILE), 'utf8');
       for (const former of formers.split('\0').filter(Boolean)) checkouts.add(former);
     }
 
-    if (await turns.add(() => borrow(landed, copy, signal))) {
+    const restoreTimes = () =>
+      checkout
+        .restoreTimes(join(copy, TIMES_FILE))
+        .catch(warn('File times could not be set, so this run starts cold'));
+    if ((await turns.add(() => borrow(landed, copy, signal))) && (await restoreTimes())) {
       await unpack().catch(async (error: unknown) => {
         // Half a cache could fail a sound PR, so this run is an error. The next starts cold.
         await turns.add(() => discard(landed));
@@ -124,21 +141,31 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
       });
     }
 
+    const saveTimes = await checkout.watchTimes();
+
     async function setAside(tree: TreeHash): Promise<void> {
       const set = join(run.dir, 'left');
       await mkdir(set);
       for (const [path, own] of tracked) {
-        const from = join(run.checkout, path);
-        const usable = (await isReachable(run.checkout, path)) && (await kindOf(from)) !== 'link';
+        const from = join(checkout.path, path);
+        const usable = (await isReachable(checkout.path, path)) && (await kindOf(from)) !== 'link';
         if (usable) await moveUntracked(from, join(set, entryOf(path)), own);
       }
+      const homeEntries = await readdir(home).catch(() => []);
+      const isEmpty = homeEntries.length === 0 && (await readdir(set)).length === 0;
       await moveUntracked(home, join(set, HOME_FOLDER), undefined);
       await writeFile(join(set, CHECKOUTS_FILE), [...checkouts].join('\0'));
+      if (!isEmpty) {
+        await saveTimes(join(set, TIMES_FILE));
+        const future = await findNewer(set, join(set, TIMES_FILE));
+        if (future !== '')
+          throw new Error(`${future} is dated in the future, so no source could look newer.`);
+      }
       await turns.add(() => store(set, `${tree}-${scope}`));
     }
 
     return {
-      formerCheckouts: [...checkouts].filter((path) => path !== run.checkout),
+      formerCheckouts: [...checkouts].filter((path) => path !== checkout.path),
       setAside: (tree) => setAside(tree).catch(warn('What this run left could not be kept')),
     };
   };

@@ -49,7 +49,7 @@ async function refuseLowDisk(context: GateContext): Promise<void> {
 }
 
 async function runCommand(runner: Runner, run: Run, { request, checkout, signal }: Work): Promise<Verdict> {
-  const loan = await runner.kept.lend({ dir: run.dir, slot: request.slot, checkout: checkout.path }, signal);
+  const loan = await runner.kept.lend({ dir: run.dir, slot: request.slot, checkout }, signal);
   const readReports = await watchReports(checkout.path, runner.settings.junit, runner.secrets);
   const enclosed = await runner.enclosure.enclose({
     checkout,
