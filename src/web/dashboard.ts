@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { DashboardSettings } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Engine, EventFeed, LaneControl } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';
-import { fileRoute, pageFiles, readAsset, readLibrary } from './http/files.ts';
-import { type Route, send, startWebServer, type WebServer } from './http/server.ts';
+import { addFile, pageRoutes, readAsset, readLibrary } from './http/files.ts';
+import { respond, startWebServer, type WebServer } from './http/server.ts';
 import { Live } from './live.ts';
 import { createMetrics } from './metrics.ts';
 import { History } from './views/history.ts';
@@ -42,26 +43,18 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const imports = JSON.stringify({
     imports: Object.fromEntries(LIBRARIES.map((name) => [name, `./lib/${name}.js`])),
   });
-  const routes = new Map<string, Route>([
-    ...pageFiles(),
-    ...LIBRARIES.map((name): [string, Route] => [`/lib/${name}.js`, fileRoute('.js', readLibrary(name))]),
-    ['/', fileRoute('.html', readAsset('dashboard.html').replace('{}', imports))],
-    ['/metrics', async (response) => send(response, metrics.contentType, await metrics.render())],
-    [
-      '/live',
-      (response, query) => {
-        live.add(response, topicsFor(query, engine, histories));
-        options.onViewer?.();
-      },
-    ],
-    [
-      '/log',
-      async (response, query) => {
-        const page = await logPage(engine, query.get('run') ?? '', query.get('offset'));
-        send(response, 'application/json', JSON.stringify(page));
-      },
-    ],
-  ]);
+  const routes = pageRoutes(readAsset('dashboard.html').replace('{}', imports));
+  for (const name of LIBRARIES) addFile(routes, `/lib/${name}.js`, readLibrary(name));
+  routes.get('/metrics', async () => respond(metrics.contentType, await metrics.render()));
+  routes.get('/live', (c) => {
+    live.add(c.env.outgoing, topicsFor(c.req.query(), engine, histories));
+    options.onViewer?.();
+    return RESPONSE_ALREADY_SENT;
+  });
+  routes.get('/log', async (c) => {
+    const { run = '', offset = null } = c.req.query();
+    return respond('application/json', JSON.stringify(await logPage(engine, run, offset)));
+  });
   const server = await startWebServer({
     settings,
     routes,

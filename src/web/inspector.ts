@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { createInspector, type StatelyInspectionEvent } from '@statelyai/inspect';
 import type { InspectionEvent } from 'xstate';
 import { LIMITS } from '../domain/limits.ts';
@@ -6,8 +7,8 @@ import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';
 import { beginStream, frame, HEARTBEAT_MS } from './http/event-stream.ts';
-import { fileRoute, pageFiles, readAsset } from './http/files.ts';
-import { type Route, startWebServer, type WebServer } from './http/server.ts';
+import { pageRoutes, readAsset } from './http/files.ts';
+import { startWebServer, type WebServer } from './http/server.ts';
 import { redactedJson } from './redacted-json.ts';
 
 // The library's own server listens on every interface and answers any page, so only its event format is used.
@@ -34,12 +35,8 @@ function withoutErrors(event: StatelyInspectionEvent): unknown {
 }
 
 /** Streams the batch actors to a page that hands them to Stately's inspector. Loopback only. */
-export async function startInspector({
-  port,
-  secrets,
-  clock,
-  logger,
-}: InspectorOptions): Promise<InspectorServer> {
+export async function startInspector(options: InspectorOptions): Promise<InspectorServer> {
+  const { port, secrets, clock, logger } = options;
   const viewers = new Set<ServerResponse>();
   /** For a late viewer: how each batch in flight was announced, and its latest state. */
   const inFlight = new Map<string, { readonly actor: string; snapshot: string }>();
@@ -64,19 +61,17 @@ export async function startInspector({
     broadcast(text);
   }
 
-  const stream: Route = (response) => {
-    if (!beginStream(response, viewers.size)) return;
-    viewers.add(response);
-    response.on('close', () => viewers.delete(response));
-    for (const { actor, snapshot } of inFlight.values()) response.write(actor + snapshot);
-  };
+  const routes = pageRoutes(readAsset('inspector.html')).get('/events', ({ env: { outgoing } }) => {
+    if (beginStream(outgoing, viewers.size)) {
+      viewers.add(outgoing);
+      outgoing.on('close', () => viewers.delete(outgoing));
+      for (const { actor, snapshot } of inFlight.values()) outgoing.write(actor + snapshot);
+    }
+    return RESPONSE_ALREADY_SENT;
+  });
   const server = await startWebServer({
     settings: { host: '127.0.0.1', port, allowRemote: false, hosts: [] },
-    routes: new Map([
-      ...pageFiles(),
-      ['/', fileRoute('.html', readAsset('inspector.html'))],
-      ['/events', stream],
-    ]),
+    routes,
     logger,
     name: 'inspector',
     setBy: '`--inspect PORT`',

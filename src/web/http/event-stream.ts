@@ -1,6 +1,8 @@
 import type { ServerResponse } from 'node:http';
 import { Refusal } from '../../domain/errors.ts';
 
+// Streams write to Node's response: Hono's `streamSSE` does not tell how far a reader has fallen behind.
+
 /** Fewer than the connections, so that open pages never shut out `/metrics`. */
 export const MAX_STREAMS = 200;
 /** Well within the time after which the server, or a proxy, ends a silent connection. */

@@ -1,14 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, extname, join } from 'node:path';
-import { type Route, send } from './server.ts';
-
-const TYPES: Readonly<Record<string, string>> = {
-  '.html': 'text/html; charset=utf-8',
-  '.css': 'text/css; charset=utf-8',
-  '.js': 'text/javascript; charset=utf-8',
-  '.svg': 'image/svg+xml',
-};
+import { dirname, join } from 'node:path';
+import { Hono } from 'hono';
+import { getMimeType } from 'hono/utils/mime';
+import { type Routes, respond } from './server.ts';
 
 const { resolve } = createRequire(import.meta.url);
 const inPackage = (...parts: string[]): string => join(dirname(resolve('merge-lane/package.json')), ...parts);
@@ -22,19 +17,19 @@ export function readLibrary(name: string): string {
   return readFileSync(resolve(name).replace(/\.js$/, '.mjs'), 'utf8');
 }
 
-export function fileRoute(extension: string, body: string | Buffer): Route {
-  return (response) => send(response, TYPES[extension] ?? 'application/octet-stream', body);
+/** A page at `/`, with the styles, the icon and the compiled scripts. All are read now, so no request names a file. */
+export function pageRoutes(html: string): Routes {
+  const routes: Routes = new Hono();
+  const folders = { assets: inPackage('src/web/assets'), page: inPackage('dist/src/web/page') };
+  for (const [prefix, dir] of Object.entries(folders)) {
+    for (const name of readdirSync(dir, { recursive: true, encoding: 'utf8' })) {
+      if (/\.(css|js|svg)$/.test(name))
+        addFile(routes, `/${prefix}/${name}`, readFileSync(join(dir, name), 'utf8'));
+    }
+  }
+  return routes.get('/', () => respond('text/html; charset=utf-8', html));
 }
 
-/** Styles, the icon and the compiled scripts. All are read now, so no request ever names a file. */
-export function pageFiles(): [path: string, route: Route][] {
-  const folders = { assets: inPackage('src/web/assets'), page: inPackage('dist/src/web/page') };
-  return Object.entries(folders).flatMap(([prefix, dir]) =>
-    readdirSync(dir, { recursive: true, encoding: 'utf8' })
-      .filter((name) => /\.(css|js|svg)$/.test(name))
-      .map((name): [string, Route] => [
-        `/${prefix}/${name}`,
-        fileRoute(extname(name), readFileSync(join(dir, name))),
-      ]),
-  );
+export function addFile(routes: Routes, path: string, text: string): void {
+  routes.get(path, () => respond(getMimeType(path) ?? 'application/octet-stream', text));
 }

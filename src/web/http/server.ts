@@ -1,13 +1,16 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf, Refusal, type RefusalCode, UsageError } from '../../domain/errors.ts';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { Hono } from 'hono';
+import { Refusal, type RefusalCode, UsageError } from '../../domain/errors.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { DashboardSettings } from '../../domain/settings.ts';
 import type { Logger } from '../../ports/logger.ts';
 import { foreignPart } from './guard.ts';
 
-export type Route = (response: ServerResponse, query: URLSearchParams) => void | Promise<void>;
+/** A handler finds Node's own request and response in `env`. */
+export type Routes = Hono<{ Bindings: HttpBindings }>;
 
 export interface WebServerOptions {
   readonly settings: DashboardSettings;
@@ -17,7 +20,7 @@ export interface WebServerOptions {
   readonly hostRemedy: string;
   /** What the pages may load, besides their own scripts and styles. */
   readonly policy: readonly string[];
-  readonly routes: ReadonlyMap<string, Route>;
+  readonly routes: Routes;
   readonly logger: Logger;
 }
 
@@ -41,52 +44,57 @@ const BASE_POLICY = [
   "trusted-types 'none'",
 ];
 
-export function send(response: ServerResponse, type: string, body: string | Buffer, status = 200): void {
-  response.writeHead(status, { 'Content-Type': type, 'Content-Length': Buffer.byteLength(body) }).end(body);
+/** The length is given here, since the answer to HEAD has no body to measure. */
+export function respond(type: string, body: string, status = 200, more = {}): Response {
+  const headers = { 'Content-Type': type, 'Content-Length': `${Buffer.byteLength(body)}`, ...more };
+  return new Response(body, { status, headers });
+}
+
+const refuse = (status: number, text: string, headers = {}): Response =>
+  respond('text/plain; charset=utf-8', `${text}\n`, status, headers);
+const notFound = (): Response => refuse(404, 'There is no such page.');
+
+function guard({ headers, method }: IncomingMessage, options: WebServerOptions): Response | null {
+  const foreign = foreignPart(headers, options.settings);
+  if (foreign === 'host') return refuse(403, `This server is not known by that name. ${options.hostRemedy}`);
+  if (foreign === 'origin') return refuse(403, 'This server answers only its own pages.');
+  if (method === 'GET' || method === 'HEAD') return null;
+  const text = 'This server is read-only. Use the merge-lane command to change a lane.';
+  return refuse(405, text, { Allow: 'GET, HEAD', Connection: 'close' });
 }
 
 /** Serves GET and HEAD, to its own pages only. */
 export async function startWebServer(options: WebServerOptions): Promise<WebServer> {
-  const { settings, routes, logger } = options;
-  const headers = Object.entries({
+  const { settings, logger } = options;
+  const headers = new Headers({
     'Content-Security-Policy': [...BASE_POLICY, ...options.policy].join('; '),
     'Cross-Origin-Resource-Policy': 'same-origin',
     'X-Content-Type-Options': 'nosniff',
     'Referrer-Policy': 'no-referrer',
     'Cache-Control': 'no-store',
   });
+  // A path is matched as it was sent, neither decoded nor normalised.
+  const app: Routes = new Hono({ getPath: (_, more) => more?.env?.incoming.url?.split('?')[0] ?? '' });
+  app.use(async (c, next) => guard(c.env.incoming, options) ?? next());
+  app.route('/', options.routes).notFound(notFound);
+  app.onError((error, c) => {
+    if (error instanceof Refusal)
+      return refuse(STATUSES[error.code] ?? 400, `${error.message} ${error.remedy}`);
+    logger.error({ path: c.req.path, reason: error.message }, 'a page was not served');
+    return refuse(500, "That failed. The daemon's log has the cause.");
+  });
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const refuse = (status: number, text: string): void =>
-      send(response, 'text/plain; charset=utf-8', `${text}\n`, status);
-    for (const [name, value] of headers) response.setHeader(name, value);
-    const foreign = foreignPart(request.headers, settings);
-    if (foreign === 'host')
-      return refuse(403, `This server is not known by that name. ${options.hostRemedy}`);
-    if (foreign === 'origin') return refuse(403, 'This server answers only its own pages.');
-    if (request.method !== 'GET' && request.method !== 'HEAD') {
-      response.setHeader('Allow', 'GET, HEAD').setHeader('Connection', 'close');
-      return refuse(405, 'This server is read-only. Use the merge-lane command to change a lane.');
-    }
-    const [path = '', ...query] = (request.url ?? '').split('?');
-    const route = routes.get(path);
-    if (!route) return refuse(404, 'There is no such page.');
-    try {
-      await route(response, new URLSearchParams(query.join('?')));
-    } catch (error) {
-      if (!(error instanceof Refusal))
-        logger.error({ path, reason: messageOf(error) }, 'a page was not served');
-      if (response.headersSent) response.destroy();
-      else if (error instanceof Refusal)
-        refuse(STATUSES[error.code] ?? 400, `${error.message} ${error.remedy}`);
-      else refuse(500, "That failed. The daemon's log has the cause.");
-    }
-  }
-
-  const server = createServer(
-    { requestTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: REQUEST_TIMEOUT_MS },
-    (request, response) => void answer(request, response),
-  );
+  const timeouts = { requestTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: REQUEST_TIMEOUT_MS };
+  const server = createServer(timeouts, (request, response) => {
+    // Set here and not by Hono's middleware, so that event streams and malformed requests get them too.
+    response.setHeaders(headers);
+    void getRequestListener(app.fetch, {
+      // The forge clients rely on Node's own Request and Response.
+      overrideGlobalObjects: false,
+      // Answers a request whose Host and path do not make a URL, and which so never reaches the app.
+      errorHandler: () => guard(request, options) ?? notFound(),
+    })(request, response);
+  });
   server.maxConnections = LIMITS.connections;
   // This also ends a stream whose reader has stopped reading.
   server.timeout = IDLE_TIMEOUT_MS;

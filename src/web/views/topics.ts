@@ -22,7 +22,7 @@ function topic<Name extends keyof Sections>(
 
 /** The sections that a page needs, given its address: a run, a row, or else the whole lane. */
 export function topicsFor(
-  query: URLSearchParams,
+  query: Readonly<Record<string, string>>,
   engine: Engine,
   histories: ReadonlyMap<LaneControl, History>,
 ): Topic<Round>[] {
@@ -35,7 +35,7 @@ export function topicsFor(
       alerts: each.status(0).alerts.length,
     })),
   }));
-  const wanted = query.get('lane');
+  const { lane: wanted, pr, run, q = '' } = query;
   const lane = engine.lanes.find((each) => !wanted || each.name === wanted);
   const history = lane && histories.get(lane);
   if (!lane || !history) return [overview, topic('lane', [], () => null)];
@@ -45,13 +45,12 @@ export function topicsFor(
     const { rows: _, ...rest } = lane.status(0);
     return rest;
   });
-  const [pr, run] = [query.get('pr'), query.get('run')];
   if (run) return [overview, status, topic('run', [name, run], () => history.run(run))];
   if (pr)
     return [overview, status, topic('row', [name, pr], () => rowDetail(lane, pr, (id) => history.run(id)))];
 
-  const search = (query.get('q') ?? '').trim().slice(0, LONGEST_SEARCH);
-  const page = Math.max(1, Math.trunc(Number(query.get('page'))) || 1);
+  const search = q.trim().slice(0, LONGEST_SEARCH);
+  const page = Math.max(1, Math.trunc(Number(query.page)) || 1);
   const allRows = (round: Round): readonly RowView[] => {
     const rows = round.get(lane) ?? lane.status().rows;
     round.set(lane, rows);

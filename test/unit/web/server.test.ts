@@ -9,6 +9,7 @@ import { createWorld } from '../../support/sim/world.ts';
 import { ask, listen, serveDashboard } from '../../support/web.ts';
 
 const MINUTE = 60_000;
+const NODE_CLASSES = { Request, Response };
 
 async function start() {
   const world = await createWorld({
@@ -46,6 +47,30 @@ test('it serves its own files under a strict policy, and no others', async () =>
   for (const path of ['/page/../dashboard.js', '/assets/%2e%2e/wire.ts', '//', '/%']) {
     expect(await ask(url, { path }), path).toMatchObject({ status: 404 });
   }
+});
+
+test('a Host that makes no URL is refused like any other, under the same policy', async () => {
+  const { url } = await start();
+  expect(await ask(url, { headers: { host: 'not a host' } })).toMatchObject({
+    status: 403,
+    headers: { 'content-security-policy': expect.stringContaining("default-src 'none'") },
+  });
+});
+
+test('HEAD gives the headers of GET, and a stream has the same policy as a page', async () => {
+  const { url } = await start();
+  const { date: _, ...headers } = (await ask(`${url}page/main.js`)).headers;
+  expect(await ask(`${url}page/main.js`, { method: 'HEAD' })).toMatchObject({ headers, body: '' });
+  expect((await listen(`${url}live`)).response.headers).toMatchObject({
+    'content-security-policy': headers['content-security-policy'],
+    'cache-control': 'no-store',
+  });
+});
+
+test('the global Request and Response, which the forge clients use, are left alone', async () => {
+  const { url } = await start();
+  expect(await fetch(url, { method: 'HEAD' })).toBeInstanceOf(Response);
+  expect({ Request, Response }).toEqual(NODE_CLASSES);
 });
 
 test('a port in use is named, with the remedy', async () => {
