@@ -14,6 +14,9 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
+  // Node keeps a module's text in memory. Names stay and lines are short, so a stack trace can still be read.
+  minifyWhitespace: true,
+  lineLimit: 120,
   metafile: true,
   logLevel: 'warning',
   // A native module, and libraries that only some lanes load.
