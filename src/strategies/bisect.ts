@@ -17,7 +17,7 @@ export function bisect(facts: Facts): Decision[] {
   const smallest = unexplained.toSorted(
     (a, b) => a.rows.length - b.rows.length || b.endedSeq - a.endedSeq,
   )[0];
-  if (smallest) return [narrow(smallest, facts)];
+  if (smallest) return [nextBisectStep(smallest, facts)];
 
   const rest = facts.rows.filter((row) => reds[0]?.rows.includes(row.id));
   if (rest.length > 0) return [test(frontBatch(rest, facts.batchSize), 'the rest of a batch that was red')];
@@ -25,7 +25,7 @@ export function bisect(facts: Facts): Decision[] {
   return batch.length > 0 ? [test(batch, 'the front of the queue')] : [];
 }
 
-function narrow(red: Trial, facts: Facts): Decision {
+function nextBisectStep(red: Trial, facts: Facts): Decision {
   const [suspect, ...others] = red.rows;
   if (suspect !== undefined && others.length === 0) {
     if (evidenceAgainst(suspect, facts.trials).stage === 'proved') return { kind: 'blame', row: suspect };

@@ -1,11 +1,11 @@
 import type { Facts, QueuedRow, Trial } from '../domain/facts.ts';
 import type { RowId } from '../domain/ids.ts';
 
-/** Up to `size` rows from the front. A row that goes alone ends the batch before it, so order holds. */
+/** Up to `size` rows from the front. A row queued `alone` gets a batch to itself, and none overtakes it. */
 export function frontBatch(rows: readonly QueuedRow[], size: number): RowId[] {
   const front = rows.slice(0, size);
-  const loner = front.findIndex((row) => row.alone);
-  return front.slice(0, loner === -1 ? size : Math.max(loner, 1)).map((row) => row.id);
+  const firstAlone = front.findIndex((row) => row.alone);
+  return front.slice(0, firstAlone === -1 ? size : Math.max(firstAlone, 1)).map((row) => row.id);
 }
 
 /** The passed candidate that would land the most rows now. */

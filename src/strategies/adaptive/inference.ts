@@ -1,41 +1,44 @@
 import type { RowId } from '../../domain/ids.ts';
 
-/** At least one of these rows is bad, or else something happened whose chance is `otherwise`. */
+/** What one red run shows: at least one of these rows is bad, or else the run flaked. */
 export interface Constraint {
   readonly rows: readonly RowId[];
-  readonly otherwise: number;
+  readonly flakeChance: number;
 }
 
-/** One way to have come this far through the rows; ways that leave the same reds unexplained are one. */
+/**
+ * A node of the diagram. It stands for all the ways to mark the rows so far as good or bad that leave the same
+ * constraints unmet. `forward` and `backward` are its weights in the forward-backward algorithm.
+ */
 export interface Branch {
-  weightBefore: number;
-  weightAfter: number;
+  forward: number;
+  backward: number;
   /** The chance that the next row is bad, given all the constraints. */
   chance: number;
   ifBad?: Branch;
   ifGood?: Branch;
-  /** What the reds that end unexplained at the next row cost, if it is good. */
+  /** If the next row is good: the chance that all the unmet constraints which end at that row were flakes. */
   penalty: number;
 }
 
-/** The joint chances of rows that reds tie together. Walk it from `root`, one step a row, to draw a case. */
-export interface Diagram {
+/** The joint distribution of rows that share red runs. A path from `root`, one step for each row, is a sample. */
+export interface DecisionDiagram {
   readonly rows: readonly RowId[];
   readonly risks: readonly number[];
   readonly root: Branch;
-  /** No branch had to be dropped. */
+  /** False if branches were dropped to stay within `MAX_BRANCHES`, which makes the risks approximate. */
   readonly exact: boolean;
 }
 
-/** Nested reds need a handful of branches. A tangle keeps its likeliest, so a decision stays quick. */
+/** Nested reds need few branches. Where many reds overlap, only the likeliest are kept, to bound the time. */
 const MAX_BRANCHES = 96;
 
 /** Applies Bayes' rule to rows that are bad independently, each with its own prior odds. */
-export function infer(constraints: readonly Constraint[], oddsOf: (row: RowId) => number): Diagram[] {
-  return connected(constraints).map((group) => solve(group, oddsOf));
+export function infer(constraints: readonly Constraint[], oddsOf: (row: RowId) => number): DecisionDiagram[] {
+  return connectedGroups(constraints).map((group) => solve(group, oddsOf));
 }
 
-function connected(constraints: readonly Constraint[]): Constraint[][] {
+function connectedGroups(constraints: readonly Constraint[]): Constraint[][] {
   let groups: Constraint[][] = [];
   const groupOf = new Map<RowId, Constraint[]>();
   for (const constraint of constraints) {
@@ -47,18 +50,18 @@ function connected(constraints: readonly Constraint[]): Constraint[][] {
   return groups;
 }
 
-/** Goes through the rows in order. A branch is known by the constraints that no bad row has met, as bits. */
-function solve(constraints: readonly Constraint[], oddsOf: (row: RowId) => number): Diagram {
+/** One pass forward through the rows, and one back. A branch's key is a bit mask of its unmet constraints. */
+function solve(constraints: readonly Constraint[], oddsOf: (row: RowId) => number): DecisionDiagram {
   const rows = [...new Set(constraints.flatMap((constraint) => constraint.rows))].sort((a, b) => a - b);
-  const reds = constraints.map(({ rows: members, otherwise }, index) => ({
+  const reds = constraints.map(({ rows: members, flakeChance }, index) => ({
     members,
-    otherwise,
+    flakeChance,
     bit: 1n << BigInt(index),
     first: Math.min(...members),
     last: Math.max(...members),
   }));
   const root = newBranch();
-  root.weightBefore = 1;
+  root.forward = 1;
   let open = new Map([[(1n << BigInt(reds.length)) - 1n, root]]);
   let exact = true;
 
@@ -69,51 +72,48 @@ function solve(constraints: readonly Constraint[], oddsOf: (row: RowId) => numbe
     const leftByBad = ~maskOf(spanning.filter(({ members }) => members.includes(row)));
     const leftByGood = ~maskOf(ending);
     exact &&= open.size <= MAX_BRANCHES;
-    const kept = open.size <= MAX_BRANCHES ? [...open] : likeliest(open, spanning, row, oddsOf);
-    // Weights are only ever compared within one step, so scaling them keeps long tangles in range.
-    const scale = 1 / Math.max(...kept.map(([, branch]) => branch.weightBefore));
+    const kept = open.size <= MAX_BRANCHES ? [...open] : likeliestBranches(open, spanning, row, oddsOf);
+    // Weights are compared only within one step, so each step can be rescaled to avoid underflow.
+    const scale = 1 / Math.max(...kept.map(([, branch]) => branch.forward));
     open = new Map();
     for (const [unmet, branch] of kept) {
-      for (const { bit, otherwise } of ending) if (unmet & bit) branch.penalty *= otherwise;
-      branch.ifBad = reach(open, unmet & leftByBad, branch.weightBefore * scale * odds);
-      branch.ifGood = reach(open, unmet & leftByGood, branch.weightBefore * scale * branch.penalty);
+      for (const { bit, flakeChance } of ending) if (unmet & bit) branch.penalty *= flakeChance;
+      branch.ifBad = addToBranch(open, unmet & leftByBad, branch.forward * scale * odds);
+      branch.ifGood = addToBranch(open, unmet & leftByGood, branch.forward * scale * branch.penalty);
     }
     return { odds, scale, branches: kept.map(([, branch]) => branch) };
   });
 
-  for (const branch of open.values()) branch.weightAfter = 1;
+  for (const branch of open.values()) branch.backward = 1;
   const risks = steps.toReversed().map(({ odds, scale, branches }) => {
     let [bad, all] = [0, 0];
     for (const branch of branches) {
-      const ifBad = scale * odds * (branch.ifBad?.weightAfter ?? 0);
-      branch.weightAfter = ifBad + scale * branch.penalty * (branch.ifGood?.weightAfter ?? 0);
-      branch.chance = ifBad === 0 ? 0 : ifBad / branch.weightAfter;
-      bad += branch.weightBefore * ifBad;
-      all += branch.weightBefore * branch.weightAfter;
+      const ifBad = scale * odds * (branch.ifBad?.backward ?? 0);
+      branch.backward = ifBad + scale * branch.penalty * (branch.ifGood?.backward ?? 0);
+      branch.chance = ifBad === 0 ? 0 : ifBad / branch.backward;
+      bad += branch.forward * ifBad;
+      all += branch.forward * branch.backward;
     }
     return bad / all;
   });
   return { rows, risks: risks.reverse(), root, exact };
 }
 
-/** Judges a branch by its past, and by how easily the rows from `row` on could meet what it left unmet. */
-function likeliest(
+/** Ranks each branch by its forward weight, times the chance that the remaining rows meet its unmet constraints. */
+function likeliestBranches(
   open: ReadonlyMap<bigint, Branch>,
-  reds: readonly { members: readonly RowId[]; otherwise: number; bit: bigint }[],
+  reds: readonly { members: readonly RowId[]; flakeChance: number; bit: bigint }[],
   row: RowId,
   oddsOf: (row: RowId) => number,
 ): [bigint, Branch][] {
-  const prospects = reds.map(({ members, otherwise, bit }) => {
+  const chances = reds.map(({ members, flakeChance, bit }) => {
     const allGood = members.reduce((all, other) => (other < row ? all : all / (1 + oddsOf(other))), 1);
-    return { bit, met: 1 - allGood * (1 - otherwise) };
+    return { bit, met: 1 - allGood * (1 - flakeChance) };
   });
   return [...open]
     .map((entry) => ({
       entry,
-      weight: prospects.reduce(
-        (all, { bit, met }) => (entry[0] & bit ? all * met : all),
-        entry[1].weightBefore,
-      ),
+      weight: chances.reduce((all, { bit, met }) => (entry[0] & bit ? all * met : all), entry[1].forward),
     }))
     .sort((a, b) => b.weight - a.weight)
     .slice(0, MAX_BRANCHES)
@@ -121,12 +121,12 @@ function likeliest(
 }
 
 function newBranch(): Branch {
-  return { weightBefore: 0, weightAfter: 0, chance: 0, penalty: 1, ifBad: undefined, ifGood: undefined };
+  return { forward: 0, backward: 0, chance: 0, penalty: 1, ifBad: undefined, ifGood: undefined };
 }
 
-function reach(branches: Map<bigint, Branch>, unmet: bigint, weight: number): Branch {
+function addToBranch(branches: Map<bigint, Branch>, unmet: bigint, weight: number): Branch {
   const branch = branches.get(unmet) ?? newBranch();
-  branch.weightBefore += weight;
+  branch.forward += weight;
   branches.set(unmet, branch);
   return branch;
 }

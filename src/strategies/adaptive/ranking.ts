@@ -1,37 +1,37 @@
 import type { QueuedRow } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
-import { roundsSinceRed, type Situation } from './situation.ts';
+import { runLengthsSinceRed, type Situation } from './situation.ts';
 
-/** After this many rounds, the rows of a red run go before rows that look safer. */
-const SEARCH_PATIENCE = 20;
-/** A suspect that is more doubtful than this is only ever tested by itself. */
-const HOPELESS_RISK = 0.9;
+/** This many run lengths after its first red, a row goes before rows with a lower risk. */
+const OVERDUE_RUN_LENGTHS = 20;
+/** A suspect with at least this risk is only ever tested by itself. */
+const TEST_ALONE_RISK = 0.9;
 /** Risks within this ratio count as equal, which leaves those rows in queue order. */
 const RISK_STEP = 1.2;
 
-/** The rows that may join a candidate, in the order they should: by priority, then the safest first. */
+/** The rows that may join a candidate, best first: by priority, then safe rows, overdue rows, and the lowest risk. */
 export function rank(situation: Situation): QueuedRow[] {
-  const { line, suspects, beliefs } = situation;
-  const loner = line.findIndex((row) => row.alone);
-  if (loner === 0) return line.slice(0, 1);
+  const { nonSuspects, suspects, posterior } = situation;
+  const firstAlone = nonSuspects.findIndex((row) => row.alone);
+  if (firstAlone === 0) return nonSuspects.slice(0, 1);
 
-  const ranked = (loner === -1 ? line : line.slice(0, loner))
+  const ranked = (firstAlone === -1 ? nonSuspects : nonSuspects.slice(0, firstAlone))
     .map((row) => {
-      const step = Math.round(Math.log(beliefs.risk(row.id) / beliefs.rates.bad) / Math.log(RISK_STEP));
+      const step = Math.round(Math.log(posterior.risk(row.id) / posterior.rates.bad) / Math.log(RISK_STEP));
       const tier = isSafe(situation, row) ? 0 : isOverdue(situation, row.id) ? 1 : 2;
       return { row, tier, step: Math.max(0, step) };
     })
     .sort((a, b) => b.row.priority - a.row.priority || a.tier - b.tier || a.step - b.step)
     .map(({ row }) => row);
-  if (loner !== -1) return ranked;
-  return [...ranked, ...suspects.filter((row) => !row.alone && beliefs.risk(row.id) < HOPELESS_RISK)];
+  if (firstAlone !== -1) return ranked;
+  return [...ranked, ...suspects.filter((row) => !row.alone && posterior.risk(row.id) < TEST_ALONE_RISK)];
 }
 
-/** It has passed, and nothing has cast doubt on it since. */
-export function isSafe({ findings, beliefs }: Situation, { id }: QueuedRow): boolean {
-  return findings.cleared.has(id) && beliefs.risk(id) < beliefs.rates.bad / 2;
+/** The row was in a passed tree, and its risk is still well below that of an untested row. */
+export function isSafe({ findings, posterior }: Situation, { id }: QueuedRow): boolean {
+  return findings.cleared.has(id) && posterior.risk(id) < posterior.rates.bad / 2;
 }
 
 export function isOverdue(situation: Situation, row: RowId): boolean {
-  return roundsSinceRed(situation, row) >= SEARCH_PATIENCE;
+  return runLengthsSinceRed(situation, row) >= OVERDUE_RUN_LENGTHS;
 }

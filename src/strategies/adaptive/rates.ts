@@ -1,6 +1,6 @@
 import type { History } from '../../domain/history.ts';
 import type { RowId } from '../../domain/ids.ts';
-import type { Clue, Findings } from './clues.ts';
+import type { UnexplainedRed, Findings } from './findings.ts';
 
 export interface Rates {
   /** The chance that an untested row is bad. */
@@ -9,42 +9,42 @@ export interface Rates {
   readonly flake: number;
 }
 
-/** What a new lane assumes, and how many observations that assumption is worth. */
-const ASSUMED_BAD = { rate: 0.02, weight: 20 };
-const ASSUMED_FLAKE = { rate: 0.03, weight: 15 };
-/** No history makes either event impossible, or certain. */
-const LOWEST = 0.004;
-const HIGHEST = 0.6;
+/** The rates that a new lane assumes. `weight` is how many observations the assumption counts as. */
+const PRIOR_BAD = { rate: 0.02, weight: 20 };
+const PRIOR_FLAKE = { rate: 0.03, weight: 15 };
+/** An estimate stays within these bounds, so that no history makes a bad row or a flake impossible or certain. */
+const MIN_RATE = 0.004;
+const MAX_RATE = 0.6;
 
-export function estimateRates(history: History, { clues, cleared }: Findings): Rates {
-  const flake = estimate(history.flakyRuns, history.innocentRuns, ASSUMED_FLAKE);
+export function estimateRates(history: History, { unexplainedReds, cleared }: Findings): Rates {
+  const flake = estimate(history.flakyRuns, history.innocentRuns, PRIOR_FLAKE);
   const judged = history.merged + history.blamed + cleared.size;
-  // Verdicts come late, so reds that are still open count too, each as far as it is not a flake.
-  const known = estimate(history.blamed, judged, ASSUMED_BAD);
+  // Blame takes several runs, so an unexplained red already counts as a culprit, by its chance of being no flake.
+  const known = estimate(history.blamed, judged, PRIOR_BAD);
   let culprits = history.blamed;
   let seen = judged;
-  for (const { size, times } of separateReds(clues)) {
-    const real = 1 - (1 - known) ** size;
-    culprits += real / (real + (1 - real) * flake ** times);
+  for (const { size, times } of disjointReds(unexplainedReds)) {
+    const anyBad = 1 - (1 - known) ** size;
+    culprits += anyBad / (anyBad + (1 - anyBad) * flake ** times);
     seen += (size + 1) / 2;
   }
-  return { bad: estimate(culprits, seen, ASSUMED_BAD), flake };
+  return { bad: estimate(culprits, seen, PRIOR_BAD), flake };
 }
 
-function estimate(hits: number, tries: number, assumed: { rate: number; weight: number }): number {
-  const rate = (hits + assumed.rate * assumed.weight) / (tries + assumed.weight);
-  return Math.min(HIGHEST, Math.max(LOWEST, rate));
+function estimate(hits: number, tries: number, prior: { rate: number; weight: number }): number {
+  const rate = (hits + prior.rate * prior.weight) / (tries + prior.weight);
+  return Math.min(MAX_RATE, Math.max(MIN_RATE, rate));
 }
 
-/** Reds that share no row, so each has a cause of its own, with how often those rows were red together. */
-function separateReds(clues: readonly Clue[]): { size: number; times: number }[] {
+/** Reds that share no row, and so have separate causes. `times` counts the reds that held all of those rows. */
+function disjointReds(unexplainedReds: readonly UnexplainedRed[]): { size: number; times: number }[] {
   const taken = new Set<RowId>();
-  const separate = [];
-  for (const { rows } of clues.toSorted((a, b) => a.rows.length - b.rows.length)) {
+  const disjoint = [];
+  for (const { rows } of unexplainedReds.toSorted((a, b) => a.rows.length - b.rows.length)) {
     if (rows.some((row) => taken.has(row))) continue;
     for (const row of rows) taken.add(row);
-    const times = clues.filter((other) => rows.every((row) => other.rows.includes(row))).length;
-    separate.push({ size: rows.length, times });
+    const times = unexplainedReds.filter((other) => rows.every((row) => other.rows.includes(row))).length;
+    disjoint.push({ size: rows.length, times });
   }
-  return separate;
+  return disjoint;
 }

@@ -1,160 +1,165 @@
 import type { Decision, Running } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
-import { appraise } from './appraisal.ts';
-import { bestChoice, type Choice, type Search } from './candidates.ts';
-import { type Flight, type Forecast, forecast, type Launch, launch, waitSaved } from './forecast.ts';
+import { bestChoice, type Choice, type SearchInputs } from './candidates.ts';
+import { evaluate } from './evaluation.ts';
+import {
+  type ActiveRun,
+  type Forecast,
+  forecastRuns,
+  type SimulatedRun,
+  simulateRun,
+  waitSaved,
+} from './forecast.ts';
 import { rank } from './ranking.ts';
 import { explain } from './reasons.ts';
+import { drawSamples } from './samples.ts';
 import type { Situation } from './situation.ts';
-import { imagine } from './worlds.ts';
 
-// Worth is counted in rows that land one run sooner.
+// The unit of value is one row landing one run length sooner.
 
-/** What a run must be worth to be started beside others. */
-const RUN_PRICE = 0.55;
-/** Far enough below the price that what was worth starting is not dropped for a small change. */
-const USELESS = 0.3 * RUN_PRICE;
-/** What one bit of information is worth to each row in the line. */
-const BIT_WORTH = 0.35;
-/** What a run that a verdict needs is worth. */
-const VERDICT_WORTH = 0.6;
-/** A run gives way only to a clearly better one. */
-const MARGIN = 1.25;
-/** A run that is overdue is still not over. */
-const NEARLY_DONE = 0.1;
+/** The least value for which a run is started while others are in flight. */
+const RUN_COST = 0.55;
+/** A run of less value is cancelled. This is far below `RUN_COST`, so a small change does not undo a start. */
+const CANCEL_BELOW = 0.3 * RUN_COST;
+/** The value of one bit of information, for each queued row that is not a suspect. */
+const BIT_VALUE_PER_ROW = 0.35;
+/** The extra value of a run of one suspect, which is needed before it can be blamed. */
+const CONFIRMATION_VALUE = 0.6;
+/** A run is replaced only by one with this many times its value. */
+const PREEMPT_MARGIN = 1.25;
+/** The least time that a run is assumed to have left, in run lengths, even when it is late. */
+const MIN_REMAINING = 0.1;
 
 /** The lane's slots while one decision is made: what runs, and what has been started or cancelled. */
 export class Slots {
   readonly decisions: Decision[] = [];
-  readonly #search: Search;
-  readonly #flights: Flight[] = [];
-  /** The flights that may be cancelled. */
-  readonly #loose = new Map<Flight, Running>();
-  /** What the flights would bring without this one. Valid until they change. */
-  readonly #without = new Map<Flight | null, { ahead: Forecast; bits: number }>();
+  readonly #search: SearchInputs;
+  readonly #runs: SimulatedRun[] = [];
+  /** The runs that may be cancelled. */
+  readonly #cancellable = new Map<SimulatedRun, Running>();
+  /** A cache for `#forecastWithout`, cleared whenever a run is started or cancelled. */
+  readonly #forecasts = new Map<SimulatedRun | null, { forecast: Forecast; bits: number }>();
   #free: number;
 
-  constructor(situation: Situation, mayCancel: (run: Running) => boolean) {
-    const { facts, beliefs, line } = situation;
-    const bitWorth = BIT_WORTH * Math.max(1, line.length);
-    this.#search = { situation, worlds: imagine(beliefs), ranked: rank(situation), bitWorth };
-    // A lane with nothing running names a test even without a slot, which is how it asks for one.
+  constructor(situation: Situation, mayCancel: (running: Running) => boolean) {
+    const { facts, posterior, nonSuspects } = situation;
+    const valuePerBit = BIT_VALUE_PER_ROW * Math.max(1, nonSuspects.length);
+    this.#search = { situation, samples: drawSamples(posterior), ranked: rank(situation), valuePerBit };
+    // A lane with nothing running asks for a slot by naming a test, so it names one even if no slot is free.
     this.#free = facts.running.length === 0 ? Math.max(1, facts.freeSlots) : facts.freeSlots;
-    for (const run of facts.running.toSorted((a, b) => a.startedSeq - b.startedSeq)) {
-      const flight = this.#fly({ rows: run.rows, exact: run.exact, remaining: remaining(run, situation) });
-      if (mayCancel(run)) this.#loose.set(flight, run);
+    for (const running of facts.running.toSorted((a, b) => a.startedSeq - b.startedSeq)) {
+      const run = this.#track({ ...running, remaining: remaining(running, situation) });
+      if (mayCancel(running)) this.#cancellable.set(run, running);
     }
   }
 
   get idle(): boolean {
-    return this.#flights.length === 0;
+    return this.#runs.length === 0;
   }
 
-  /** Starts the run of one suspect, or of the base, if a slot is free and none is under way. */
+  /** Starts a run of one suspect, or of the base, if a slot is free and that run is not already under way. */
   check(rows: readonly [RowId] | readonly [], why: string): void {
-    const underWay = this.#flights.some(
-      (flight) => sameSet(flight.rows, rows) && (flight.exact || rows.length > 0),
-    );
+    const underWay = this.#runs.some((run) => sameSet(run.rows, rows) && (run.exact || rows.length > 0));
     if (this.#free > 0 && !underWay) this.#start(rows, why);
   }
 
-  /** Cancels the runs that would neither land nor tell anything. */
+  /** Cancels the runs that are unlikely to land any rows or to reveal anything. */
   dropUseless(): void {
-    for (const flight of [...this.#loose.keys()].reverse()) {
-      if (this.#worthOfKeeping(flight, 2) < USELESS * flight.remaining) this.#cancel(flight);
+    for (const run of [...this.#cancellable.keys()].reverse()) {
+      if (this.#valueOfKeeping(run, 2) < CANCEL_BELOW * run.remaining) this.#cancel(run);
     }
   }
 
-  /** Gives each free slot the best run, while that is worth its price. */
+  /** Gives each free slot the best run, as long as its value covers `RUN_COST`. */
   fill(): void {
     while (this.#free > 0) {
       const choice = this.#bestWithout(null);
-      const mustStart = this.idle && this.#search.situation.line.length > 0;
-      if (!choice || (choice.worth < RUN_PRICE && !mustStart)) return;
-      this.#take(choice);
+      const mustStart = this.idle && this.#search.situation.nonSuspects.length > 0;
+      if (!choice || (choice.value < RUN_COST && !mustStart)) return;
+      this.#startChoice(choice);
     }
   }
 
-  /** With every slot taken, lets better runs replace the weakest. */
+  /** When every slot is taken, replaces the runs of least value with clearly better ones. */
   preempt(): void {
     while (this.#free === 0) {
-      const nextSlot = Math.min(...this.#flights.map((flight) => flight.remaining));
-      const [weakest] = [...this.#loose.keys()]
-        .map((flight) => ({ flight, worth: this.#worthOfKeeping(flight, 1 + nextSlot) }))
-        .sort((a, b) => a.worth - b.worth);
-      const choice = weakest && this.#bestWithout(weakest.flight);
+      const nextSlot = Math.min(...this.#runs.map((run) => run.remaining));
+      const [weakest] = [...this.#cancellable.keys()]
+        .map((run) => ({ run, value: this.#valueOfKeeping(run, 1 + nextSlot) }))
+        .sort((a, b) => a.value - b.value);
+      const choice = weakest && this.#bestWithout(weakest.run);
       if (!choice) return;
-      const { flight, worth } = weakest;
-      // The newcomer could have the next slot anyway, so it gains only the time until then.
-      const pays = choice.worth * nextSlot > worth * MARGIN + RUN_PRICE * (1 - flight.remaining);
-      // A check of the base yields to any row: if that is green, it serves the verdict as well.
-      const yields = flight.rows.length === 0 && this.#search.situation.line.length > 0;
-      if (choice.worth < RUN_PRICE || !(pays || yields)) return;
-      this.#cancel(flight);
-      this.#take(choice);
+      const { run, value } = weakest;
+      // The new run could have the next free slot anyway, so preempting gains only the time until then.
+      const isBetter = choice.value * nextSlot > value * PREEMPT_MARGIN + RUN_COST * (1 - run.remaining);
+      // A check of the base gives way to any row, because a green run of that row is also evidence for blame.
+      const isBaseCheck = run.rows.length === 0 && this.#search.situation.nonSuspects.length > 0;
+      if (choice.value < RUN_COST || !(isBetter || isBaseCheck)) return;
+      this.#cancel(run);
+      this.#startChoice(choice);
     }
   }
 
-  #bestWithout(flight: Flight | null): Choice | undefined {
-    const choice = bestChoice(this.#search, this.#prospects(flight).ahead);
-    const rows = choice ? [...choice.stem, ...choice.added] : [];
-    return this.#flights.some((other) => other.exact && sameSet(other.rows, rows)) ? undefined : choice;
+  #bestWithout(run: SimulatedRun | null): Choice | undefined {
+    const choice = bestChoice(this.#search, this.#forecastWithout(run).forecast);
+    const rows = choice ? [...choice.prefix, ...choice.added] : [];
+    return this.#runs.some((other) => other.exact && sameSet(other.rows, rows)) ? undefined : choice;
   }
 
-  /** The waiting that this run saves up to `horizon`, given the others. */
-  #worthOfKeeping(flight: Flight, horizon: number): number {
-    const { situation, bitWorth } = this.#search;
-    const [first, second] = flight.rows;
-    if (first === undefined) return situation.suspects.length > 0 ? USELESS : 0;
-    const { ahead, bits } = this.#prospects(flight);
-    const saved = waitSaved(this.#prospects(null).ahead, horizon) - waitSaved(ahead, horizon);
-    const worth = saved + bitWorth * bits * (horizon - flight.remaining);
+  /** The value that would be lost, up to `horizon` run lengths from now, if this run alone were cancelled. */
+  #valueOfKeeping(run: SimulatedRun, horizon: number): number {
+    const { situation, valuePerBit } = this.#search;
+    const [first, second] = run.rows;
+    if (first === undefined) return situation.suspects.length > 0 ? CANCEL_BELOW : 0;
+    const { forecast, bits } = this.#forecastWithout(run);
+    const saved = waitSaved(this.#forecastWithout(null).forecast, horizon) - waitSaved(forecast, horizon);
+    const value = saved + valuePerBit * bits * (horizon - run.remaining);
     const confirms = second === undefined && situation.suspects.some(({ id }) => id === first);
-    return confirms ? Math.max(0, worth) + VERDICT_WORTH : worth;
+    return confirms ? Math.max(0, value) + CONFIRMATION_VALUE : value;
   }
 
-  #prospects(without: Flight | null): { ahead: Forecast; bits: number } {
-    const known = this.#without.get(without);
+  #forecastWithout(without: SimulatedRun | null): { forecast: Forecast; bits: number } {
+    const known = this.#forecasts.get(without);
     if (known) return known;
-    const ahead = forecast(this.#flights.filter((flight) => flight !== without));
+    const forecast = forecastRuns(this.#runs.filter((run) => run !== without));
     const rows = without?.rows ?? [];
-    const [whole] = appraise(rows.slice(0, -1), rows.slice(-1), ahead, this.#search.worlds);
-    const prospects = { ahead, bits: whole?.bits ?? 0 };
-    this.#without.set(without, prospects);
-    return prospects;
+    const [whole] = evaluate(rows.slice(0, -1), rows.slice(-1), forecast, this.#search.samples);
+    const result = { forecast, bits: whole?.bits ?? 0 };
+    this.#forecasts.set(without, result);
+    return result;
   }
 
-  #take(choice: Choice): void {
-    this.#start([...choice.stem, ...choice.added], explain(choice, this.#search.situation));
+  #startChoice(choice: Choice): void {
+    this.#start([...choice.prefix, ...choice.added], explain(choice, this.#search.situation));
   }
 
   #start(rows: readonly RowId[], why: string): void {
     this.#free -= 1;
     this.decisions.push({ kind: 'test', rows, why });
-    this.#fly({ rows, exact: true, remaining: 1 });
+    this.#track({ rows, exact: true, remaining: 1 });
   }
 
-  #fly(run: Launch): Flight {
-    const flight = launch(run, this.#search.worlds);
-    this.#flights.push(flight);
-    this.#without.clear();
-    return flight;
+  #track(active: ActiveRun): SimulatedRun {
+    const run = simulateRun(active, this.#search.samples);
+    this.#runs.push(run);
+    this.#forecasts.clear();
+    return run;
   }
 
-  #cancel(flight: Flight): void {
-    const run = this.#loose.get(flight);
-    if (run) this.decisions.push({ kind: 'cancel', batchId: run.batchId });
-    this.#loose.delete(flight);
-    this.#flights.splice(this.#flights.indexOf(flight), 1);
-    this.#without.clear();
+  #cancel(run: SimulatedRun): void {
+    const running = this.#cancellable.get(run);
+    if (running) this.decisions.push({ kind: 'cancel', batchId: running.batchId });
+    this.#cancellable.delete(run);
+    this.#runs.splice(this.#runs.indexOf(run), 1);
+    this.#forecasts.clear();
     this.#free += 1;
   }
 }
 
-function remaining(run: Running, { facts }: Situation): number {
+function remaining(running: Running, { facts }: Situation): number {
   const { runMs } = facts.history;
-  if (!runMs) return NEARLY_DONE;
-  return Math.min(1, Math.max(NEARLY_DONE, 1 - (facts.nowMs - run.startedAtMs) / runMs));
+  if (!runMs) return MIN_REMAINING;
+  return Math.min(1, Math.max(MIN_REMAINING, 1 - (facts.nowMs - running.startedAtMs) / runMs));
 }
 
 function sameSet(a: readonly RowId[], b: readonly RowId[]): boolean {
