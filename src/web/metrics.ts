@@ -34,14 +34,10 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
   const failed = new Counter(named('failures_total', 'Rows that failed.', 'lane', 'kind'));
   const runs = new Counter(named('gate_runs_total', 'Gate runs that ended.', 'lane', 'result'));
   const flakes = new Counter(named('flakes_total', 'Tests that failed on a tree that then passed.', 'lane'));
-  const wait = new Histogram({
-    ...named('wait_seconds', 'Time from queued to merged.', 'lane'),
-    buckets: SECONDS,
-  });
-  const gateTime = new Histogram({
-    ...named('gate_duration_seconds', 'Time of a gate run that gave a verdict.', 'lane'),
-    buckets: SECONDS,
-  });
+  const timed = (name: string, help: string) =>
+    new Histogram({ ...named(name, help, 'lane'), buckets: SECONDS });
+  const wait = timed('wait_seconds', 'Time from queued to merged.');
+  const gateTime = timed('gate_duration_seconds', 'Time of a gate run that gave a verdict.');
 
   // A series that first appears at 1 shows no increase, so each starts at 0.
   for (const { name: lane } of engine.lanes) {

@@ -56,7 +56,7 @@ export interface Landing {
 }
 
 /** A row that ended without landing, or a request that was not taken. */
-export interface Setback {
+export interface UnlandedRow {
   readonly at: string;
   readonly pr: PrId;
   readonly state: Exclude<FinalState, 'merged'> | 'refused' | 'ignored';
@@ -78,7 +78,7 @@ export interface Series {
 export interface HistoryView {
   readonly searches: readonly Search[];
   readonly landings: readonly (Landing & { readonly certificate: CertificateView | null })[];
-  readonly setbacks: readonly Setback[];
+  readonly unlanded: readonly UnlandedRow[];
   readonly flakes: readonly Omit<FlakeView, 'trees'>[];
   readonly flakes_total: number;
   readonly titles: readonly (readonly [PrId, string | null])[];

@@ -1,7 +1,7 @@
 import type { EventOf, LaneEvent } from '../../domain/events.ts';
 import { type PrId, type RunId, shortSha } from '../../domain/ids.ts';
 import type { LaneControl } from '../../ports/engine.ts';
-import type { HistoryView, Landing, RunRecord, Setback } from '../wire.ts';
+import type { HistoryView, Landing, RunRecord, UnlandedRow } from '../wire.ts';
 import { lookUp } from './rows.ts';
 import { Searches } from './searches.ts';
 import { type Landed, seriesOf } from './series.ts';
@@ -24,7 +24,7 @@ export class History {
   #runsSinceLanding = 0;
   /** These two are newest first. */
   #landings: Landing[] = [];
-  #setbacks: Setback[] = [];
+  #unlanded: UnlandedRow[] = [];
   #flakes: Pick<HistoryView, 'flakes' | 'flakes_total'> | null = null;
   #titles = new Map<PrId, string | null>();
   #view: HistoryView | null = null;
@@ -46,10 +46,10 @@ export class History {
     if (event.type === 'certified' && last?.tree === null) {
       this.#landings[0] = { ...last, commit: event.commit, tree: event.tree };
     }
-    const setback = setbackIn(event);
-    if (setback || event.type === 'merged') {
-      const others = this.#setbacks.filter(({ pr }) => !('pr' in event && pr === event.pr));
-      this.#setbacks = (setback ? [setback, ...others] : others).slice(0, LISTED);
+    const entry = unlandedIn(event);
+    if (entry || event.type === 'merged') {
+      const others = this.#unlanded.filter(({ pr }) => !('pr' in event && pr === event.pr));
+      this.#unlanded = (entry ? [entry, ...others] : others).slice(0, LISTED);
     }
   }
 
@@ -61,7 +61,7 @@ export class History {
     if (this.#view) return this.#view;
     const searches = this.#searches.list();
     this.#keepTitles([
-      ...this.#setbacks.map(({ pr }) => pr),
+      ...this.#unlanded.map(({ pr }) => pr),
       ...this.#landings.flatMap(({ prs }) => prs),
       ...searches.flatMap(({ prs }) => prs.map(({ pr }) => pr)),
     ]);
@@ -72,7 +72,7 @@ export class History {
         ...landing,
         certificate: landing.tree && this.#lane.certificate(landing.tree),
       })),
-      setbacks: this.#setbacks,
+      unlanded: this.#unlanded,
       series: seriesOf(this.#landed),
       ...(this.#flakes ??= flakesOf(this.#lane)),
     };
@@ -87,18 +87,10 @@ export class History {
     );
   }
 
-  #addRun({ run_id, at, tree, result, duration_ms, prs, tests, tests_total, reason }: EventOf<'gate'>): void {
-    const run = {
-      run_id,
-      at,
-      tree,
-      result,
-      duration_ms,
-      prs,
-      tests: tests.slice(0, TESTS_PER_RUN),
-      tests_total,
-      reason,
-    };
+  #addRun(event: EventOf<'gate'>): void {
+    const { run_id, at, tree, result, duration_ms, prs, tests_total, reason } = event;
+    const tests = event.tests.slice(0, TESTS_PER_RUN);
+    const run = { run_id, at, tree, result, duration_ms, prs, tests, tests_total, reason };
     this.#runs.set(run_id, run);
     const [oldest] = this.#runs.keys();
     if (this.#runs.size > KEPT_RUNS && oldest !== undefined) this.#runs.delete(oldest);
@@ -124,7 +116,7 @@ function flakesOf(lane: LaneControl): Pick<HistoryView, 'flakes' | 'flakes_total
   return { flakes, flakes_total: all.length };
 }
 
-function setbackIn(event: LaneEvent): Setback | null {
+function unlandedIn(event: LaneEvent): UnlandedRow | null {
   if (!('pr' in event)) return null;
   const { at, pr } = event;
   switch (event.type) {

@@ -41,7 +41,7 @@ test.each([
   });
   const reds = (list) => list.filter(({ result }) => result === 'red').map(({ run_id }) => run_id);
   expect(reds(search.runs)).toEqual(reds(runs));
-  expect(view.setbacks).toMatchObject([{ pr: 'bad', state: 'failed' }]);
+  expect(view.unlanded).toMatchObject([{ pr: 'bad', state: 'failed' }]);
   expect(view.landings.flatMap(({ prs }) => prs.map(String)).sort()).toEqual(['a', 'b', 'c', 'd', 'e']);
   expect(view.landings[0].commit).toBe(world.branches.get('main'));
   for (const { certificate, tree } of view.landings) {
@@ -70,12 +70,12 @@ test('a failure leaves the list once its PR has landed', async () => {
   const { world, history, view } = await play(['a'], {
     gate: ({ holds }) => ({ durationMs: MINUTE, tests: broken && holds('a') ? ['totals'] : [] }),
   });
-  expect(view.setbacks).toHaveLength(1);
+  expect(view.unlanded).toHaveLength(1);
   broken = false;
   world.branch('a', ['fix'], 'a');
   await world.queue('a');
   await world.settle();
-  expect(history.view()).toMatchObject({ setbacks: [], searches: [{ prs: [{ pr: 'a', fate: 'culprit' }] }] });
+  expect(history.view()).toMatchObject({ unlanded: [], searches: [{ prs: [{ pr: 'a', fate: 'culprit' }] }] });
 });
 
 describe('a search', () => {

@@ -5,7 +5,7 @@ import type { Route } from '../route.ts';
 import type { Tone } from '../words.ts';
 import { Figures } from './figures.tsx';
 import { Queue } from './queue.tsx';
-import { Flakes, Landings, Setbacks } from './recent.tsx';
+import { Flakes, Landings, Unlanded } from './recent.tsx';
 import { Searches } from './searches.tsx';
 import { Slots } from './slots.tsx';
 
@@ -47,7 +47,7 @@ export function LaneView({ route, overview, lane, chart, queue, history }: Props
         </div>
         <div class="stack">
           <Landings landings={history.landings} />
-          <Setbacks setbacks={history.setbacks} />
+          <Unlanded unlanded={history.unlanded} />
           <Flakes flakes={history.flakes} total={history.flakes_total} />
         </div>
       </div>

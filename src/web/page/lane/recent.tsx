@@ -44,12 +44,12 @@ export function Landings({ landings }: Pick<HistoryView, 'landings'>): VNode {
   );
 }
 
-export function Setbacks({ setbacks }: Pick<HistoryView, 'setbacks'>): VNode {
+export function Unlanded({ unlanded }: Pick<HistoryView, 'unlanded'>): VNode {
   return (
     <Card title="Did not land">
-      {setbacks.length === 0 && <Empty>Nothing has failed or been refused lately.</Empty>}
+      {unlanded.length === 0 && <Empty>Nothing has failed or been refused lately.</Empty>}
       <ol class="entries">
-        {setbacks.map(({ pr, state, reason, at }) => (
+        {unlanded.map(({ pr, state, reason, at }) => (
           <li key={pr} class="part">
             <p class="line unbroken">
               <Badge state={state} />
