@@ -1,8 +1,9 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 export const cliPath = join(projectRoot, 'dist/src/cli/main.js');
@@ -15,8 +16,17 @@ export function scratchDir() {
 }
 
 /** Resolves with the first truthy value of `condition`. */
-export function until<T>(condition: () => T | Promise<T>) {
-  return vi.waitUntil(condition, { timeout: 90_000, interval: 15 });
+export async function until<T>(condition: () => T | Promise<T>) {
+  const deadlineMs = performance.now() + 90_000;
+  for (;;) {
+    const beganMs = performance.now();
+    const value = await condition();
+    if (value) return value as Exclude<T, false | '' | 0 | null | undefined>;
+    const nowMs = performance.now();
+    if (nowMs > deadlineMs) throw new Error(`Timed out waiting for ${String(condition)}`);
+    // A check that runs git or calls a server is made less often, or it would slow down what it waits for.
+    await delay(Math.min(15 + 3 * (nowMs - beganMs), 250));
+  }
 }
 
 export function recordingLogger() {

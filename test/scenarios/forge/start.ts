@@ -43,7 +43,7 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
   if (rules) await world.protect(rules);
   const ci = withCi || checks ? startCi(world) : null;
   // A real forge needs real time to catch up.
-  const clock = hurriedClock(stage.name === 'gitea' ? 1 : 20);
+  const clock = hurriedClock(stage.name === 'gitea' ? {} : { speed: 20, skipsIdleTime: true });
   const lane = await startLane(world.access, {
     clock,
     strategy: stage.strategy ?? 'adaptive',

@@ -1,35 +1,39 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import fs from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../../src/daemon/system-clock.ts';
 import { until } from '../../support/basics.ts';
 import { plainGit, startLane } from '../../support/lane.ts';
 import { createOrigin } from '../../support/origin.ts';
 import { start } from './start.ts';
 
-// A test cannot fill the machine's disk, so it reads as full while this file exists.
-const disk = vi.hoisted(() => ({ fullWhile: '' }));
-vi.mock('node:fs/promises', async (original) => {
-  const real = await original<typeof import('node:fs/promises')>();
-  const statfs = async (path) =>
-    Object.assign(await real.statfs(path), existsSync(disk.fullWhile) && { bavail: 0 });
-  return { ...real, statfs };
-});
+/** A test cannot fill the machine's disk, so it reads as full while this file exists. */
+function fillDiskWhile(file: string) {
+  const { statfs } = fs;
+  fs.statfs = async (path) => Object.assign(await statfs(path), existsSync(file) && { bavail: 0 });
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    fs.statfs = statfs;
+    syncBuiltinESMExports();
+  });
+}
 
 test('a disk that fills mid-gate blocks the lane, fails nobody, and clears by itself', async () => {
   const { lane, branches } = await start({
     check: '[ ! -e $OUTSIDE/full ]',
     engine: { minFreeDiskBytes: 1024 },
   });
-  disk.fullWhile = lane.file('full');
-  await lane.midGate(branches('a'), () => writeFileSync(disk.fullWhile, ''));
+  fillDiskWhile(lane.file('full'));
+  await lane.midGate(branches('a'), () => writeFileSync(lane.file('full'), ''));
   await lane.settle();
   expect([lane.eventsOf('blocked').map((event) => event.cause), lane.runs()]).toEqual([['disk'], ['error']]);
 
-  rmSync(disk.fullWhile);
+  rmSync(lane.file('full'));
   await until(() => lane.state('a') === 'merged');
   expect([lane.eventsOf('unblocked').length, lane.eventsOf('flake')]).toEqual([1, []]);
 });

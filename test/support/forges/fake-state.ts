@@ -3,9 +3,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CommitSha } from '../../../src/domain/ids.ts';
 import type { Check } from '../../../src/domain/pulls.ts';
+import { commitFiles } from '../bare-repo.ts';
 import { scratchDir } from '../basics.ts';
 import { git } from '../origin.ts';
-import { commitFiles, initBare } from './bare-repo.ts';
+import { initHosted } from './hosted-repo.ts';
 import type { Person, Protection } from './world.ts';
 
 export type Actor = Person | 'lane';
@@ -53,7 +54,7 @@ export function createFakeState(headRef: (pr: number) => string | null) {
   const dir = scratchDir();
   const path = join(dir, 'app.git');
   const forkPath = join(dir, 'fork.git');
-  initBare(path);
+  initHosted(path);
   const branches = new Map([['main', commitFiles(path, 'main', null, { README: 'hello\n' })]]);
   const memo = new Map<string, string | null>();
   let last = { id: 0, atMs: 0 };

@@ -1,9 +1,10 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { commitFiles, readBare } from '../bare-repo.ts';
 import { git } from '../origin.ts';
 import { type Incoming, type Meaning, type Response, serveApi, tokenOf } from './api.ts';
-import { commitFiles, initBare, readBare, serveGit } from './bare-repo.ts';
 import { createFakeState, type FakeState, newToken } from './fake-state.ts';
+import { initHosted, serveGit } from './hosted-repo.ts';
 import type { FakeWorld } from './world.ts';
 
 /** What one fake forge adds to the common base. */
@@ -85,7 +86,7 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
 
     async open({ branch = `topic-${state.nextNumber()}`, target = 'main', from = target, ...rest } = {}) {
       const { files = { [branch]: `${branch}\n` }, draft = false, fork = false } = rest;
-      if (fork && !existsSync(forkPath)) initBare(forkPath, path);
+      if (fork && !existsSync(forkPath)) initHosted(forkPath, path);
       const start = branches.get(from);
       const head = fork ? commitFiles(forkPath, branch, start, files) : commitTo(branch, start, files);
       const origin = fork

@@ -63,6 +63,11 @@ SQLITE_TIMEOUT = 20000
 ISSUE_INDEXER_TYPE = db
 [security]
 INSTALL_LOCK = true
+; Each test logs in to get a token, and the usual hash is slow on purpose.
+PASSWORD_HASH_ALGO = pbkdf2$1000$50
+[queue]
+; The queue on disk is polled, which delays each piece of background work by up to two seconds.
+TYPE = channel
 [git.config]
 core.logAllRefUpdates = true
 [cron.update_checker]
@@ -78,6 +83,9 @@ LEVEL = Warn
     PATH: `${dirname(binary)}${delimiter}${process.env.PATH}`,
     HOME: dir,
     USER: userInfo().username,
+    // Each push starts Gitea three times as a hook, and collecting garbage is half the cost of a start.
+    GOGC: '800',
+    GOMEMLIMIT: '512MiB',
   };
   const gitea = (...args: string[]) =>
     execa(binary, ['-c', join(dir, 'app.ini'), '-w', dir, ...args], { env, extendEnv: false, all: true });

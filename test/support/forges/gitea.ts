@@ -2,10 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll } from 'vitest';
+import { commitFiles, initBare, readBare } from '../bare-repo.ts';
 import { scratchDir, until } from '../basics.ts';
 import { type Files, git, gitEnv } from '../origin.ts';
 import { type Incoming, type Meaning, serveApi } from './api.ts';
-import { commitFiles, initBare, readBare } from './bare-repo.ts';
 import { type GiteaServer, type GiteaUser, startGitea } from './gitea-server.ts';
 import type { ForgeWorld } from './world.ts';
 
@@ -91,7 +91,7 @@ async function createGiteaWorld(server: GiteaServer) {
     until(() => send().catch((error) => (error.status === 404 ? null : Promise.reject(error))));
 
   await server.as('owner', 'POST', '/orgs/acme/repos', { name, private: true, default_branch: 'main' });
-  initBare(local, bare.path);
+  initBare(local, { borrowFrom: bare.path });
   await pushCommit(repo, 'main', null, { README: 'hello\n' });
   await until(async () => !(await call('owner', 'GET', '')).empty);
   const tokenFile = join(dir, 'token');

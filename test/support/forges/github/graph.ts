@@ -1,4 +1,4 @@
-import { buildSchema, graphqlSync } from 'graphql';
+import { buildSchema, type DocumentNode, executeSync, type GraphQLError, parse, validate } from 'graphql';
 import type { Incoming } from '../api.ts';
 import type { Model } from './model.ts';
 import { readFixture } from './spec.ts';
@@ -6,6 +6,21 @@ import { readFixture } from './spec.ts';
 // Queries are validated and run against GitHub's own schema, so a wrong field or enum value fails here too.
 const source = readFixture('schema.graphql');
 const SCHEMAS = { cloud: buildSchema(source), server: buildSchema(source.replace(/^ {2}stack: .*\n/m, '')) };
+
+/** Validating a query costs far more than running it, and the lane sends the same few again and again. */
+const validated = new Map<string, { document: DocumentNode; errors: readonly GraphQLError[] }>();
+
+function runQuery(edition: keyof typeof SCHEMAS, { query, variables }, rootValue: object) {
+  const schema = SCHEMAS[edition];
+  const key = `${edition} ${query}`;
+  if (!validated.has(key)) {
+    const document = parse(query);
+    validated.set(key, { document, errors: validate(schema, document) });
+  }
+  const { document, errors } = validated.get(key);
+  if (errors.length > 0) return { data: undefined, errors };
+  return executeSync({ schema, document, variableValues: variables, rootValue });
+}
 
 const refusal = (type: string, message: string) => Object.assign(new Error(message), { type });
 const connection =
@@ -96,11 +111,9 @@ export function answerGraph(model: Model, { body }: Incoming) {
   }
 
   const { id, login } = model.user('lane');
-  const { data, errors } = graphqlSync({
-    schema: traits.server ? SCHEMAS.server : SCHEMAS.cloud,
-    source: body.query,
-    variableValues: body.variables,
-    rootValue: { repository, viewer: { login, databaseId: id } },
+  const { data, errors } = runQuery(traits.server ? 'server' : 'cloud', body, {
+    repository,
+    viewer: { login, databaseId: id },
   });
   const worded = errors?.map(({ message, path, originalError }) => {
     if (originalError?.type) return { type: originalError.type, path, message };

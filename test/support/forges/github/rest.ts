@@ -1,5 +1,5 @@
 import { type Incoming, router } from '../api.ts';
-import { holdsCommit } from '../bare-repo.ts';
+import { holdsCommit } from '../hosted-repo.ts';
 import type { FakePull } from '../fake-state.ts';
 import type { Model } from './model.ts';
 
