@@ -1,5 +1,5 @@
 // Build tools compare file times, and a slot's times only say when that slot last wrote each file. So the times
-// that one run saw are saved, and a later checkout, in any slot, is dated as if git had updated that run's.
+// that one run saw are saved, and a later checkout, in any slot, is dated as if git had made it from that one.
 import { lstatSync, lutimesSync, statSync, writeFileSync } from 'node:fs';
 import { readFile, realpath, writeFile } from 'node:fs/promises';
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
@@ -51,7 +51,7 @@ async function listEntries(root: string, repositories: readonly CheckedOut[]): P
   return entries;
 }
 
-/** Tools read a link's time from its target, so that changes with the link. Null if it is not tracked. */
+/** Tools read a link's time from its target, so a changed link's target counts too. Null if one is untracked. */
 async function withLinkTargets(changed: Set<Entry>, entries: readonly Entry[]): Promise<Set<Entry> | null> {
   for (const { kind, path } of changed) {
     if (kind !== 'link') continue;
@@ -70,7 +70,7 @@ export function fileTimes(
   repositories: readonly CheckedOut[],
   clockFile: string,
 ): Pick<Checkout, 'watchTimes' | 'restoreTimes'> {
-  // Attributes decide how a file is written, so under others the same object may be another file.
+  // Attributes decide how a file is written, so with different ones the same object may give different bytes.
   const attributes = repositories.map(({ attributesDigest }) => attributesDigest).join(' ');
 
   function nowUs(): number {

@@ -12,7 +12,7 @@ export function readTags(git: Plumbing): Promise<Buffer> {
 }
 
 /**
- * Writes the `.git` that the gate sees. It borrows the mirror's objects and has no remote. The lane never reads
+ * Writes the `.git` that the gate sees. It reads the mirror's objects and has no remote. The lane never reads
  * it and replaces it before each run, so no hook, setting or index flag put there has any effect.
  */
 export async function writeGitFolder(

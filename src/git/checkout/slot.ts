@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { removeTree } from '../../system/remove-tree.ts';
 
 const TreeRecord = z.object({
-  /** Never used twice, so a git that outlived a killed lane cannot write to a later index. */
+  /** The index file's name. Never used twice, so a git that outlived a killed lane cannot write to a later index. */
   index: z.uuid(),
   attributesDigest: z.string(),
   usesLfs: z.boolean(),

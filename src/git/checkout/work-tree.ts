@@ -82,7 +82,7 @@ async function updateFiles(job: Job, tree: Tree, listing: Listing, state: TreeSt
     await readTree(tree, join(state.dir, record.index), signal);
     return { ...record, cleanFolders };
   };
-  // A warm update is quick, and is left to finish because stopping it would make the next one cold.
+  // Updating files in place is quick, and is left to finish because stopping it would make the next one start afresh.
   const record =
     (warm && (await write(warm).catch(() => null))) ??
     (await write(

@@ -5,7 +5,7 @@ import type { Logger } from '../../../ports/logger.ts';
 import type { Checkouts } from '../../../ports/repository.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import type { HostVariables } from './environment.ts';
-import type { Intent } from './intent.ts';
+import type { RunRecord } from './run-record.ts';
 
 export interface GateContext {
   readonly settings: CommandGateSettings;
@@ -20,15 +20,15 @@ export interface GateContext {
   readonly env: HostVariables;
 }
 
-/** One run's own things. */
+/** A run in progress. */
 export interface Run {
   /** Removed when the run is over. */
   readonly dir: string;
-  readonly intent: Intent;
+  readonly record: RunRecord;
   readonly log: LogWriter;
 }
 
-/** A line of the lane's own in a run's log. */
+/** A line that the lane itself adds to a run's log. */
 export function notice(text: string): string {
   return `[merge-lane] ${text}\n`;
 }

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import type { CommandGateSettings } from '../../../domain/settings.ts';
 
 /**
- * Left out, since a pass is a pass under any of their values: the timeout, `junit`, `teardown`, and the
- * values behind `pass_env`, which are often tokens that rotate.
+ * A hash of the settings that decide a verdict. The timeout, `junit` and `teardown` cannot undo a pass, so they
+ * are left out. So are the values behind `pass_env`, which are often tokens that rotate.
  */
 export function digestOf(settings: CommandGateSettings, sandboxed: boolean): string {
   const mounts = settings.mounts.map(({ path, writable }) => `${writable ? 'rw' : 'ro'} ${path}`).sort();

@@ -24,7 +24,7 @@ export function fullDiskFault(error: unknown): LaneFault | null {
     : null;
 }
 
-/** Never by hard links, through which a run could change the original. */
+/** Uses no hard links, through which a run could change the original. */
 export async function copyTree(from: string, to: string, cancelSignal?: AbortSignal): Promise<void> {
   const flags = process.platform === 'linux' ? '-a --reflink=auto' : '-pPR';
   await execa('/bin/sh', ['-c', `PATH=/usr/bin:/bin:$PATH; exec cp ${flags} "$1" "$2"`, 'sh', from, to], {

@@ -1,6 +1,6 @@
 import type { CommandGateSettings } from '../../../domain/settings.ts';
 import type { Checkout } from '../../../ports/repository.ts';
-import { type HostVariables, openEnvironment, type Variables } from './environment.ts';
+import { type HostVariables, unsandboxedEnvironment, type Variables } from './environment.ts';
 import type { Launch } from './job.ts';
 
 export interface Placement {
@@ -33,7 +33,7 @@ export function noSandbox(settings: CommandGateSettings, host: HostVariables): E
       launch: {
         argv: ['/bin/sh', '-c', settings.command],
         cwd: checkout.path,
-        env: { ...openEnvironment(host, settings), ...variables },
+        env: { ...unsandboxedEnvironment(host, settings), ...variables },
       },
       settle: async () => true,
     }),

@@ -14,7 +14,7 @@ const WITHHELD = [
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX|QUARANTINE_PATH)$/,
 ];
 
-/** What says how to speak, and where a toolchain is or which version to use. */
+/** The locale, the terminal and the user's name, and where a toolchain is or which version to use. */
 const HARMLESS = [
   /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|TZ|TERM|USER|LOGNAME)$/,
   /^(JAVA_HOME|GOROOT|DOTNET_ROOT|VIRTUAL_ENV|CONDA_PREFIX|RUSTUP_TOOLCHAIN|(PY|RB|NOD)ENV_VERSION)$/,
@@ -44,7 +44,7 @@ export function gateVariables(request: GateRequest): Variables {
 }
 
 /** For an unsandboxed gate, `setup` and `teardown`. */
-export function openEnvironment(host: HostVariables, settings: EnvSettings): Variables {
+export function unsandboxedEnvironment(host: HostVariables, settings: EnvSettings): Variables {
   const inherited = pick(host, (name) => !WITHHELD.some((pattern) => pattern.test(name)));
   return { ...inherited, ...configured(host, settings) };
 }

@@ -65,7 +65,7 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
       await enclosure.check();
       await mkdir(dir, { recursive: true, mode: 0o700 });
       if ((await lowDiskFault(dir, minFreeDiskBytes)) === null) return;
-      // What is kept only saves time, so it gives way before the lane stops for want of space.
+      // What is kept only saves time, so it is dropped before the lane stops for lack of space.
       await kept.clear();
       const fault = await lowDiskFault(dir, minFreeDiskBytes);
       if (fault !== null) throw fault;

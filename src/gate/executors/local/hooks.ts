@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { messageOf } from '../../../domain/errors.ts';
 import { createOutputReader } from '../../output/reader.ts';
 import { duration, type GateContext, notice, type Run } from './context.ts';
-import { openEnvironment } from './environment.ts';
+import { unsandboxedEnvironment } from './environment.ts';
 import { type Ending, runJob } from './job.ts';
 
 const TEARDOWN_TIMEOUT_MS = 5 * 60_000;
@@ -19,7 +19,7 @@ interface Hook {
 }
 
 export interface HookRun {
-  /** Ends what it left running. Returns what went wrong, with its last line, or null. */
+  /** Kills what the hook left running. Returns what went wrong, with its last line of output, or null. */
   end(): Promise<string | null>;
   readonly succeeded: boolean;
 }
@@ -44,16 +44,16 @@ async function runHook(context: GateContext, run: Run, hook: Hook): Promise<Hook
   const pipePath = join(run.dir, `${hook.name}.pipe`);
   await rm(pipePath, { force: true });
   await write(notice(hook.name));
-  const env = { ...openEnvironment(context.env, context.settings), ...run.intent.variables };
+  const env = { ...unsandboxedEnvironment(context.env, context.settings), ...run.record.variables };
   const job = await runJob({
     launch: { argv: ['/bin/sh', '-c', hook.command], cwd: hook.cwd, env },
-    mark: run.intent.marks[hook.name],
+    mark: run.record.marks[hook.name],
     pipePath,
     timeoutMs: hook.timeoutMs,
     take: (chunk) => write(reader.push(chunk)),
     clock: context.clock,
     signal: hook.signal,
-    lingers: hook.name === 'setup',
+    endsLater: hook.name === 'setup',
   });
   const problem = problemOf(hook, job.ending);
   return {
@@ -76,7 +76,7 @@ export function runSetup(context: GateContext, run: Run, signal: AbortSignal): P
 
 /** Its failure says nothing about the tree, so it is only a warning. */
 export async function runTeardown(context: GateContext, run: Run): Promise<void> {
-  const { teardown, runId } = run.intent;
+  const { teardown, runId } = run.record;
   if (teardown === null) return;
   const hook: Hook = { name: 'teardown', ...teardown, timeoutMs: TEARDOWN_TIMEOUT_MS, signal: null };
   const problem = await runHook(context, run, hook)

@@ -1,18 +1,18 @@
 import { execa } from 'execa';
 import type { Clock } from '../../../ports/clock.ts';
 import { openOutputPipe } from './output-pipe.ts';
-import { reap, send } from './reaper.ts';
-import { startSession, type Surroundings } from './session.ts';
+import { killAll, sendSignal } from './kill.ts';
+import { startSession, type SessionOptions } from './session.ts';
 
 const GRACE_MS = 2000;
 
-// Both wait for a line from us, which is sent once the watchdog stands. If we die first, nothing has run.
+// Both scripts wait for a line from us, sent once the watchdog is running. If we die first, nothing has run.
 const AWAIT_START = 'read -r _ || exit 1; exec </dev/null >"$1" 2>&1; shift';
 // This shell stays, so that the session keeps a marked process even if the command clears its environment.
 const RUN = `${AWAIT_START}; trap : TERM; "$@"; exit $?`;
 const RUN_REPORTING = `${AWAIT_START}; exec 3>"$1"; shift; exec "$@"`;
 
-// Its standard input ends when we die, however that happens. A line means that it is not needed.
+// Kills the job if we die, which it sees as the end of its standard input. A line there tells it to exit.
 const WATCHDOG = `
 read -r _ && exit
 [ -z "$1" ] || kill -s KILL -- "-$1"
@@ -22,7 +22,7 @@ for round in 1 2 3 4 5; do
   for pid in $found; do kill -s KILL -- "-$pid" "$pid"; done
 done`;
 
-export interface Launch extends Surroundings {
+export interface Launch extends SessionOptions {
   readonly argv: readonly string[];
   /** A file that the program gets as descriptor 3. Such a program is our direct child. */
   readonly reportFile?: string;
@@ -37,11 +37,11 @@ export interface JobOptions {
   readonly clock: Clock;
   readonly signal: AbortSignal | null;
   /** `end` may come long after the exit, when the leader's id could be another process's. */
-  readonly lingers?: boolean;
+  readonly endsLater?: boolean;
 }
 
 export type Ending =
-  /** As a shell has it: 128 plus the number of a signal. */
+  /** For a signal, `code` is 128 plus its number, as in a shell. */
   | { readonly kind: 'exited'; readonly code: number }
   | { readonly kind: 'timed-out' }
   | { readonly kind: 'aborted' }
@@ -50,7 +50,7 @@ export type Ending =
 export interface Job {
   /** How the command itself ended. What it started in the background may still run. */
   readonly ending: Ending;
-  /** Ends all of that, and returns the processes that would not die. Rejects if output was lost. */
+  /** Kills whatever still runs, and returns the processes that would not die. Rejects if output was lost. */
   end(): Promise<number[]>;
 }
 
@@ -81,7 +81,7 @@ export async function runJob(options: JobOptions): Promise<Job> {
 
   const { leader } = session;
   const exited = session.exitCode.then((code): Ending => ({ kind: 'exited', code }));
-  const trustedLeader = options.lingers ? null : leader;
+  const trustedLeader = options.endsLater ? null : leader;
   const dismissWatchdog = startWatchdog(trustedLeader, mark);
   session.feed(signal?.aborted ? '' : '\n');
 
@@ -96,16 +96,16 @@ export async function runJob(options: JobOptions): Promise<Job> {
   });
   const ending = await Promise.race([exited, interrupted]);
   if (ending.kind !== 'exited') {
-    send(-leader, 'SIGTERM');
+    sendSignal(-leader, 'SIGTERM');
     await Promise.race([exited, clock.sleep(GRACE_MS, over.signal)]);
-    await reap(mark, leader);
+    await killAll(mark, leader);
   }
   over.abort();
 
   return {
     ending,
     async end() {
-      const survivors = await reap(mark, trustedLeader);
+      const survivors = await killAll(mark, trustedLeader);
       await dismissWatchdog();
       await pipe.drain();
       return survivors;

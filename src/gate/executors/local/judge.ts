@@ -15,7 +15,7 @@ const PROGRESS_GAP_MS = 100;
 // A crash (SIGSEGV, SIGABRT) is the program's own doing, and so a red. These four are sent by someone else.
 const OUTSIDE_SIGNALS = ['SIGKILL', 'SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 
-export interface Trial {
+export interface JudgeOptions {
   readonly request: GateRequest;
   readonly enclosed: Enclosed;
   readonly readReports: () => Promise<JunitResult>;
@@ -42,9 +42,9 @@ function pacedProgress(context: GateContext, reader: OutputReader, report: (line
 }
 
 /** Runs the gate's command, and reads a verdict from how it ended. */
-export async function judge(context: GateContext, run: Run, trial: Trial): Promise<Verdict> {
+export async function judge(context: GateContext, run: Run, options: JudgeOptions): Promise<Verdict> {
   const { settings, secrets, clock, logger } = context;
-  const { request, enclosed, signal } = trial;
+  const { request, enclosed, signal } = options;
   const reader = createOutputReader(secrets);
   const progress = pacedProgress(context, reader, request.onOutput);
   let midLine = false;
@@ -56,7 +56,7 @@ export async function judge(context: GateContext, run: Run, trial: Trial): Promi
   const note = (text: string): Promise<void> => write(`${midLine ? '\n' : ''}${notice(text)}`);
 
   async function red(timeout: string | null): Promise<Verdict> {
-    const reports = await trial.readReports().catch((error: unknown) => {
+    const reports = await options.readReports().catch((error: unknown) => {
       return { tests: [], total: 0, problems: [secrets.redact(messageOf(error))] };
     });
     for (const problem of reports.problems) await note(`junit: ${problem}`);
@@ -71,7 +71,7 @@ export async function judge(context: GateContext, run: Run, trial: Trial): Promi
   if (settings.setup !== null) await note('gate');
   const job = await runJob({
     launch: enclosed.launch,
-    mark: run.intent.marks.gate,
+    mark: run.record.marks.gate,
     pipePath: join(run.dir, 'gate.pipe'),
     timeoutMs: settings.timeoutMs,
     take(chunk) {

@@ -1,5 +1,5 @@
-// What carries over between runs. A run gets a copy of what the last landed tree's run left. What a green
-// run leaves is set aside under its tree, and serves nobody until that tree has landed.
+// What carries over between runs: the `keep` paths and the sandbox's home, together called a set. A green run's
+// set waits under the name of its tree. Once that tree has landed, each later run starts with a copy of the set.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
@@ -11,10 +11,10 @@ import type { Logger } from '../../../ports/logger.ts';
 import type { Checkout } from '../../../ports/repository.ts';
 import { removeTree } from '../../../system/remove-tree.ts';
 import { copyTree, findNewer, sizeOf } from './disk.ts';
-import { isReachable, kindOf, moveUntracked, survey, type Tracked } from './untracked.ts';
+import { isReachable, kindOf, moveUntracked, listTracked, type Tracked } from './untracked.ts';
 
 export const KEPT_LIMITS = { waitingSets: 4, setBytes: 16 * 1024 ** 3 } as const;
-/** In a run's folder, and in a set. */
+/** The sandbox's home has this name in a run's folder and in a set. */
 export const HOME_FOLDER = 'home';
 const CHECKOUTS_FILE = 'checkouts';
 /** The tracked files that a set was built from. A set without it is empty or from an older release. */
@@ -28,16 +28,17 @@ export interface KeptOptions {
   readonly limits?: { readonly waitingSets: number; readonly setBytes: number };
 }
 
-export interface Loan {
+export interface KeptForRun {
+  /** The other checkouts that the kept files have been in, and whose paths they may therefore hold. */
   readonly formerCheckouts: readonly string[];
-  /** For a green run, once none of its processes is left. It never throws. */
+  /** Stores a green run's set. Call it once none of the run's processes is left. It never throws. */
   setAside(tree: TreeHash): Promise<void>;
 }
 
 export interface Kept {
-  lend(run: { dir: string; slot: number; checkout: Checkout }, signal: AbortSignal): Promise<Loan>;
+  restore(run: { dir: string; slot: number; checkout: Checkout }, signal: AbortSignal): Promise<KeptForRun>;
   landed(tree: TreeHash): Promise<void>;
-  /** Gives the space back. The next run starts cold. */
+  /** Removes every set, to free disk space. The next run starts cold. */
   clear(): Promise<void>;
 }
 
@@ -64,7 +65,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
   const warn = (what: string) => (error: unknown) => logger.warn({ reason: messageOf(error) }, what);
   const waitingSets = (): Promise<string[]> => readdir(waitingDir).catch(() => []);
 
-  /** By way of another name, so that a crash leaves no half of a set in use. */
+  /** Renames the set before removing it, so that a crash cannot leave half of it in use. */
   async function discard(path: string): Promise<void> {
     const trash = join(dir, 'trash');
     await removeTree(trash);
@@ -81,7 +82,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
     }
   }
 
-  async function borrow(landed: string, copy: string, signal: AbortSignal): Promise<boolean> {
+  async function copyLanded(landed: string, copy: string, signal: AbortSignal): Promise<boolean> {
     if (!existsSync(join(landed, TIMES_FILE))) return false;
     try {
       await copyTree(landed, copy, signal);
@@ -104,19 +105,20 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
     for (const { path } of excess) await discard(path);
   }
 
-  const lend: Kept['lend'] = async ({ checkout, ...run }, signal) => {
+  const restore: Kept['restore'] = async ({ checkout, ...run }, signal) => {
     await (tidied ??= turns.add(discardUnusable).catch(warn('Old kept files could not be removed')));
     if (!sandboxed && paths.length === 0) return { formerCheckouts: [], setAside: async () => {} };
     slotsSeen.add(run.slot);
     // Kept files may hold the path of their checkout, as a virtualenv does. The sandbox points such paths at
-    // the tree under test. In the open they would lead to another slot's tree, so slots share nothing.
+    // the tree under test. Without it they would lead to another slot's tree, so slots share nothing.
     const scope = sandboxed ? 'sandboxed' : `slot${run.slot}`;
     const home = join(run.dir, HOME_FOLDER);
     const landed = join(dir, `landed-${scope}`);
-    const copy = join(run.dir, 'borrowed');
+    const copy = join(run.dir, 'kept');
     const tracked = new Map<string, Tracked>();
     for (const path of paths) {
-      if (await isReachable(checkout.path, path)) tracked.set(path, await survey(join(checkout.path, path)));
+      if (await isReachable(checkout.path, path))
+        tracked.set(path, await listTracked(join(checkout.path, path)));
     }
     const checkouts = new Set([checkout.path]);
 
@@ -125,15 +127,15 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
         await moveUntracked(join(copy, entryOf(path)), join(checkout.path, path), own);
       }
       await moveUntracked(join(copy, HOME_FOLDER), home, undefined);
-      const formers = await readFile(join(copy, CHECKOUTS_FILE), 'utf8');
-      for (const former of formers.split('\0').filter(Boolean)) checkouts.add(former);
+      const earlier = await readFile(join(copy, CHECKOUTS_FILE), 'utf8');
+      for (const former of earlier.split('\0').filter(Boolean)) checkouts.add(former);
     }
 
     const restoreTimes = () =>
       checkout
         .restoreTimes(join(copy, TIMES_FILE))
         .catch(warn('File times could not be set, so this run starts cold'));
-    if ((await turns.add(() => borrow(landed, copy, signal))) && (await restoreTimes())) {
+    if ((await turns.add(() => copyLanded(landed, copy, signal))) && (await restoreTimes())) {
       await unpack().catch(async (error: unknown) => {
         // Half a cache could fail a sound PR, so this run is an error. The next starts cold.
         await turns.add(() => discard(landed));
@@ -192,7 +194,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
   }
 
   return {
-    lend,
+    restore,
     landed: (tree) =>
       turns.add(() => promote(tree)).catch(warn('What the landed run left could not be kept')),
     clear: () => turns.add(clear).catch(warn('The kept files could not be removed')),

@@ -7,9 +7,9 @@ const DRAIN_BYTES = 2 * 1024 * 1024;
 const QUIET_MS = 250;
 
 export interface OutputPipe {
-  /** Resolves if the output could not be taken. */
+  /** Resolves if `take` or the pipe fails. */
   readonly broken: Promise<void>;
-  /** Takes what is left, without waiting for a writer that escaped. Rejects if any output was lost. */
+  /** Reads what is left, without waiting for a writer that escaped. Rejects if any output was lost. */
   drain(): Promise<void>;
 }
 

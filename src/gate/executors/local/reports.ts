@@ -17,8 +17,8 @@ async function stampReports(checkout: string, patterns: readonly string[]): Prom
 }
 
 /**
- * Call it before a run, and what it returns afterwards: that reads the reports that the run wrote. The
- * others are left in place, since removing a tracked file would change the tree under test.
+ * Call it before a run. The function that it returns reads the reports that the run wrote. Older
+ * ones are left in place, since removing a tracked file would change the tree under test.
  */
 export async function watchReports(
   checkout: string,

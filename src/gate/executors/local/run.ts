@@ -10,10 +10,10 @@ import { fullDiskFault, lowDiskFault } from './disk.ts';
 import type { Enclosure } from './enclosure.ts';
 import { gateVariables } from './environment.ts';
 import { runSetup, runTeardown } from './hooks.ts';
-import { type Intent, readIntent, recordIntent, settleIntent } from './intent.ts';
+import { type RunRecord, readRunRecord, writeRunRecord, closeRunRecord } from './run-record.ts';
 import { judge } from './judge.ts';
 import type { Kept } from './kept.ts';
-import { newMark, reap } from './reaper.ts';
+import { killAll, newMark } from './kill.ts';
 import { watchReports } from './reports.ts';
 
 export interface Runner extends GateContext {
@@ -29,7 +29,7 @@ interface Work {
 
 const NO_LOG: LogWriter = { write: async () => {}, close: async () => {} };
 
-function intentOf({ settings }: GateContext, request: GateRequest): Intent {
+function recordOf({ settings }: GateContext, request: GateRequest): RunRecord {
   return {
     runId: request.runId,
     marks: { setup: newMark(), gate: newMark(), teardown: newMark() },
@@ -38,7 +38,7 @@ function intentOf({ settings }: GateContext, request: GateRequest): Intent {
   };
 }
 
-/** What is left behind is tried again by the next `recover`. */
+/** If it fails, the next `recover` tries again. */
 function removeRunDir({ logger }: GateContext, dir: string): Promise<void> {
   return removeTree(dir).catch(() => logger.warn({ dir }, "A run's folder could not be removed"));
 }
@@ -49,23 +49,23 @@ async function refuseLowDisk(context: GateContext): Promise<void> {
 }
 
 async function runCommand(runner: Runner, run: Run, { request, checkout, signal }: Work): Promise<Verdict> {
-  const loan = await runner.kept.lend({ dir: run.dir, slot: request.slot, checkout }, signal);
+  const kept = await runner.kept.restore({ dir: run.dir, slot: request.slot, checkout }, signal);
   const readReports = await watchReports(checkout.path, runner.settings.junit, runner.secrets);
   const enclosed = await runner.enclosure.enclose({
     checkout,
     runDir: run.dir,
-    variables: run.intent.variables,
-    formerCheckouts: loan.formerCheckouts,
+    variables: run.record.variables,
+    formerCheckouts: kept.formerCheckouts,
   });
   const verdict = await judge(runner, run, { request, enclosed, readReports, signal });
-  if (verdict.result === 'green') await loan.setAside(request.tree);
-  // At once, before `teardown` or our own tidying frees the space whose lack failed the tests.
+  if (verdict.result === 'green') await kept.setAside(request.tree);
+  // A full disk may be why it failed, so look now, before `teardown` or our own tidying frees any space.
   else if (verdict.result !== 'cancelled') await refuseLowDisk(runner);
   return verdict;
 }
 
 async function runWithHooks(runner: Runner, run: Run, work: Work): Promise<Verdict> {
-  await recordIntent(run.dir, run.intent);
+  await writeRunRecord(run.dir, run.record);
   const setup = await runSetup(runner, run, work.signal);
   let verdict: Verdict | null = null;
   let problem: string | null | undefined;
@@ -74,7 +74,7 @@ async function runWithHooks(runner: Runner, run: Run, work: Work): Promise<Verdi
   } finally {
     await runTeardown(runner, run);
     problem = await setup?.end();
-    await settleIntent(run.dir).catch(() => {});
+    await closeRunRecord(run.dir).catch(() => {});
   }
   return verdict ?? { result: 'error', reason: problem ?? '`setup` failed' };
 }
@@ -91,7 +91,7 @@ async function runLogged(
     checkout = await runner.checkouts.prepare({ slot, commit, base }, signal);
   } catch (error) {
     if (error instanceof LaneFault) throw error;
-    // Not thrown on: it quotes names that a PR chose, which must not be read as signs of a full disk.
+    // Not rethrown: the message quotes names that a PR chose, which must not be read as signs of a full disk.
     return { result: 'error', reason: `The checkout failed: ${messageOf(error)}` };
   }
   if (signal.aborted) return { result: 'cancelled' };
@@ -100,7 +100,7 @@ async function runLogged(
   try {
     return await runWithHooks(
       runner,
-      { dir, log, intent: intentOf(runner, request) },
+      { dir, log, record: recordOf(runner, request) },
       { request, checkout, signal },
     );
   } finally {
@@ -139,20 +139,20 @@ export async function runGate(runner: Runner, request: GateRequest, signal: Abor
   return verdict;
 }
 
-/** Ends the processes of the runs that a dead process left, and runs the `teardown` that each is owed. */
+/** After a crash: kills what each unfinished run left running, and runs its `teardown`. */
 export async function recoverRuns(context: GateContext): Promise<void> {
   const runsDir = join(context.dir, 'runs');
   for (const name of await readdir(runsDir).catch(() => [])) {
     const dir = join(runsDir, name);
-    const intent = await readIntent(dir);
-    if (intent !== null) {
-      await reap(intent.marks.gate, null);
-      await reap(intent.marks.teardown, null);
-      const log = await context.logs.open(intent.runId).catch(() => NO_LOG);
+    const record = await readRunRecord(dir);
+    if (record !== null) {
+      await killAll(record.marks.gate, null);
+      await killAll(record.marks.teardown, null);
+      const log = await context.logs.open(record.runId).catch(() => NO_LOG);
       await log.write(`\n${notice('merge-lane died during this run.')}`).catch(() => {});
-      await runTeardown(context, { dir, intent, log });
-      await reap(intent.marks.setup, null);
-      await settleIntent(dir).catch(() => {});
+      await runTeardown(context, { dir, record, log });
+      await killAll(record.marks.setup, null);
+      await closeRunRecord(dir).catch(() => {});
       await log.close().catch(() => {});
     }
     await removeRunDir(context, dir);

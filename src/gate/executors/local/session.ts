@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { messageOf } from '../../../domain/errors.ts';
 
-export interface Surroundings {
+export interface SessionOptions {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
-  /** Descriptors of ours that it must not get. */
+  /** Our file descriptors that the child must not inherit. */
   readonly withheld?: readonly number[];
 }
 
@@ -14,7 +14,7 @@ export type Session =
   | {
       readonly kind: 'started';
       readonly leader: number;
-      /** As a shell has it: 128 plus the number of a signal. */
+      /** For a signal, 128 plus its number, as in a shell. */
       readonly exitCode: Promise<number>;
       /** Sends all of its standard input. */
       feed(text: string): void;
@@ -22,18 +22,19 @@ export type Session =
   | { readonly kind: 'unstarted'; readonly reason: string };
 
 /** Starts `sh` in a session of its own. */
-export async function startSession(args: readonly string[], where: Surroundings): Promise<Session> {
+export async function startSession(args: readonly string[], where: SessionOptions): Promise<Session> {
   try {
-    // Not through execa, whose time grows with the square of the highest descriptor: near a second at 1,000.
+    // Not execa: withholding a descriptor takes a `stdio` list that long, and execa's time grows with the
+    // square of its length, to a second or more at 1,000.
     const child = spawn('/bin/sh', args, {
       cwd: where.cwd,
       env: where.env,
       detached: true,
-      stdio: ['pipe', 'ignore', 'ignore', ...standIns(where.withheld ?? [])],
+      stdio: ['pipe', 'ignore', 'ignore', ...placeholders(where.withheld ?? [])],
     });
     if (child.pid === undefined) throw (await once(child, 'error'))[0];
-    for (const standIn of child.stdio.slice(3)) standIn?.destroy();
-    // If it is killed before it has read, its exit code tells.
+    for (const placeholder of child.stdio.slice(3)) placeholder?.destroy();
+    // The write fails if the shell is killed first, and its exit code reports that.
     child.stdin?.on('error', () => {});
     const exitCode = new Promise<number>((resolve) => {
       child.once('exit', (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)));
@@ -45,7 +46,7 @@ export async function startSession(args: readonly string[], where: Surroundings)
 }
 
 /** From descriptor 3 up. Node cannot close one for a child, so a pipe that leads nowhere takes its place. */
-function standIns(withheld: readonly number[]): ('pipe' | 'ignore')[] {
+function placeholders(withheld: readonly number[]): ('pipe' | 'ignore')[] {
   const length = Math.max(2, ...withheld) - 2;
   return Array.from({ length }, (_, index) => (withheld.includes(index + 3) ? 'pipe' : 'ignore'));
 }

@@ -1,5 +1,5 @@
-// Moves kept files in and out of a checkout. Nothing runs in it meanwhile, and every step looks before it
-// descends, so no link that a PR made is followed and no tracked file is replaced or carried away.
+// Moves kept files in and out of a checkout. Nothing runs in it meanwhile, and each folder is checked before it is
+// entered, so no link that a PR made is followed and no tracked file is replaced or carried away.
 import { lstat, mkdir, readdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
@@ -27,11 +27,11 @@ export async function isReachable(root: string, path: string): Promise<boolean> 
   return true;
 }
 
-export async function survey(path: string): Promise<Tracked> {
+export async function listTracked(path: string): Promise<Tracked> {
   const kind = await kindOf(path);
   if (kind !== 'folder') return kind === 'missing' ? undefined : 'leaf';
   const entries = new Map<string, Tracked>();
-  for (const name of await readdir(path)) entries.set(name, await survey(join(path, name)));
+  for (const name of await readdir(path)) entries.set(name, await listTracked(join(path, name)));
   return entries;
 }
 

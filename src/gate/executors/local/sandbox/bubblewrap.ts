@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import type { HostVariables } from '../environment.ts';
-import { untilGone } from '../reaper.ts';
+import { untilGone } from '../kill.ts';
 import { trace } from './host-paths.ts';
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -27,7 +27,7 @@ export function isolationArguments(network: boolean): string[] {
   ];
 }
 
-/** Makes the namespaces that a gate needs, around a command that does nothing. */
+/** Finds out whether a sandbox can be made here, by running an empty command in one. */
 export async function probeSandbox(host: HostVariables, network = true): Promise<Probe> {
   if (process.platform !== 'linux') return impossible('the sandbox needs Linux', 'Run merge-lane on Linux');
   const folders = (host.PATH ?? '/usr/bin:/bin').split(':').filter((folder) => isAbsolute(folder));

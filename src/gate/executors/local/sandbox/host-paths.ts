@@ -15,7 +15,7 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || folder === '/' || path.startsWith(`${folder}/`);
 }
 
-export function look(path: string): Stats | null {
+export function lstatOrNull(path: string): Stats | null {
   try {
     return lstatSync(path, { throwIfNoEntry: false }) ?? null;
   } catch {
@@ -38,7 +38,7 @@ export function trace(path: string): Trace {
   for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
     if (name === '') continue;
     real = join(real, name);
-    const info = look(real);
+    const info = lstatOrNull(real);
     if (info === null || links.length > MOST_LINKS) return { real, exists: false, links };
     if (!info.isSymbolicLink()) continue;
     const target = readlinkSync(real);

@@ -1,7 +1,7 @@
 // Turns what a gate may and may not see into bubblewrap's mounts, which must be given from the top down.
 import { readlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { entriesOf, isWithin, look, trace } from './host-paths.ts';
+import { entriesOf, isWithin, lstatOrNull, trace } from './host-paths.ts';
 
 const KERNEL_CONTROLS = ['/proc/sys', '/proc/sysrq-trigger'];
 
@@ -17,8 +17,8 @@ export interface View {
   readonly own: readonly Shown[];
   /** Never seen, whatever is shown. */
   readonly hidden: readonly string[];
-  /** Real paths that are not seen merely because a folder above them is. */
-  readonly veiled: readonly string[];
+  /** Real paths that stay out of sight when a folder above them is shown, unless they are shown by name. */
+  readonly masked: readonly string[];
   /** The run's own files, in place of the host's. Showing the same path as writable overrules one. */
   readonly substitutes: readonly (Shown & { readonly source: string })[];
   readonly links: readonly { readonly path: string; readonly target: string }[];
@@ -39,16 +39,16 @@ function mountOver(mounts: Mounts, path: string): { path: string; mount: Mount }
 }
 
 function coverFor(path: string): Mount {
-  return { kind: look(path)?.isDirectory() ? 'empty' : 'unreadable' };
+  return { kind: lstatOrNull(path)?.isDirectory() ? 'empty' : 'unreadable' };
 }
 
 function outermostFirst(a: string, b: string): number {
   return a.length - b.length;
 }
 
-/** A mount point cannot be renamed, so a gate cannot move a secret out from under its next run's cover. */
+/** A mount point cannot be renamed, so a gate cannot move a secret to where the next run would not hide it. */
 function coverInWritable(mounts: Mounts, secret: string, root: string): void {
-  const info = look(secret);
+  const info = lstatOrNull(secret);
   if (info === null || info.isSymbolicLink()) return;
   for (let at = dirname(secret); at !== root; at = dirname(at))
     mounts.set(at, { kind: 'host', writable: true });
@@ -56,8 +56,8 @@ function coverInWritable(mounts: Mounts, secret: string, root: string): void {
 }
 
 /**
- * A cover on a file falls off when the file is replaced, as a token is, and there is nothing to cover before
- * a socket is made. So the folder is rebuilt from its other entries.
+ * A mount over a file is lost when the file is replaced, as a rotated token is, and a socket may not exist yet.
+ * So the folder is rebuilt from its other entries.
  */
 function rebuildWithout(mounts: Mounts, folder: string, secrets: ReadonlySet<string>): void {
   mounts.set(folder, { kind: 'empty' });
@@ -74,12 +74,12 @@ function hide(mounts: Mounts, secrets: ReadonlySet<string>): void {
     const over = mountOver(mounts, secret);
     if (over?.mount.kind !== 'host') continue;
     if (over.mount.writable) coverInWritable(mounts, secret, over.path);
-    else if (look(secret)?.isDirectory()) mounts.set(secret, { kind: 'empty' });
+    else if (lstatOrNull(secret)?.isDirectory()) mounts.set(secret, { kind: 'empty' });
     else rebuildWithout(mounts, dirname(secret), secrets);
   }
 }
 
-/** Where a hidden path leads, and where it is itself, if it is a link that may be pointed elsewhere. */
+/** A hidden path's target, and the path itself, in case it is a link that is later pointed elsewhere. */
 function placesOf(hidden: string): string[] {
   const folder = trace(dirname(hidden));
   return folder.exists ? [trace(hidden).real, join(folder.real, basename(hidden))] : [folder.real];
@@ -98,8 +98,8 @@ function mountsOf(view: View): Mounts {
   const own = traced(view.own);
 
   for (const { path, ...rest } of view.substitutes) mounts.set(path, { kind: 'substitute', ...rest });
-  const veils = view.veiled.filter((path) => !isSecret(path)).map((real) => ({ real, writable: null }));
-  const steps = [...veils, ...shown];
+  const masks = view.masked.filter((path) => !isSecret(path)).map((real) => ({ real, writable: null }));
+  const steps = [...masks, ...shown];
   for (const { real, writable } of steps.sort((a, b) => outermostFirst(a.real, b.real))) {
     const over = mountOver(mounts, real)?.mount;
     if (!writable && mounts.get(real)?.kind === 'substitute') continue;
@@ -140,9 +140,9 @@ function argumentsOf(path: string, mount: Mount): string[] {
 
 export function mountArguments(view: View): string[] {
   const mounts = [...mountsOf(view)].sort(([a], [b]) => outermostFirst(a, b));
-  const scaffolding = ['/', ...mounts.filter(([, mount]) => mount.kind === 'empty').map(([path]) => path)];
+  const emptyFolders = ['/', ...mounts.filter(([, mount]) => mount.kind === 'empty').map(([path]) => path)];
   return [
     ...mounts.flatMap(([path, mount]) => argumentsOf(path, mount)),
-    ...scaffolding.flatMap((path) => ['--remount-ro', path]),
+    ...emptyFolders.flatMap((path) => ['--remount-ro', path]),
   ];
 }

@@ -10,13 +10,13 @@ import { sandboxedEnvironment, type HostVariables } from '../environment.ts';
 import { HOME_FOLDER } from '../kept.ts';
 import { inheritedDescriptors } from '../process-table.ts';
 import { isolationArguments, type Probe, probeSandbox, settleSandbox } from './bubblewrap.ts';
-import { look, trace } from './host-paths.ts';
+import { lstatOrNull, trace } from './host-paths.ts';
 import { mountArguments, type View } from './layout.ts';
 import { checkMounts, writableFolders } from './mounts.ts';
 import { GATE_HOME, passwdWithGateHome, privateEntries, SYSTEM_PATHS } from './system.ts';
 import { findToolchains, type Toolchains } from './toolchains.ts';
 
-/** System accounts have such homes, and a gate needs what is in them. */
+/** A system account's home may be `/` or `/usr/sbin`. A gate needs those, so they are not hidden as homes. */
 const NOT_A_HOME = /^(\/usr(\/local)?)?(\/(s?bin|lib|share))?\/?$/;
 
 export interface SandboxOptions {
@@ -57,7 +57,7 @@ export function createSandbox({ settings, hidden, host, ...options }: SandboxOpt
       shown: [...[...SYSTEM_PATHS, ...tools.paths].map(readOnly), ...settings.mounts],
       own: [{ path: checkout.path, writable: true }, ...[dotGit, ...checkout.gitData].map(readOnly)],
       hidden,
-      veiled: [...privateEntries('/etc'), ...(NOT_A_HOME.test(home) ? [] : [home])],
+      masked: [...privateEntries('/etc'), ...(NOT_A_HOME.test(home) ? [] : [home])],
       substitutes: [
         { path: GATE_HOME, source: join(runDir, HOME_FOLDER), writable: true },
         // On disk, where a large build costs no memory.
@@ -68,7 +68,7 @@ export function createSandbox({ settings, hidden, host, ...options }: SandboxOpt
           source: join(runDir, `shims-${index}`),
           writable: true,
         })),
-        ...(look(passwd.path)?.isFile() ? [passwd] : []),
+        ...(lstatOrNull(passwd.path)?.isFile() ? [passwd] : []),
       ],
       links: formerCheckouts.map((path) => ({ path, target: checkout.path })),
     };
@@ -103,8 +103,8 @@ export function createSandbox({ settings, hidden, host, ...options }: SandboxOpt
       PATH: `${searchPath}:${GATE_HOME}/.local/bin:${GATE_HOME}/.cargo/bin`,
       ...placement.variables,
     });
-    // These load code, perhaps from where a gate can write, so they take effect only inside. The others stay
-    // off the command line, which any user can read.
+    // These variables load code, perhaps from where a gate can write, so they are set only inside the sandbox.
+    // The others stay off the command line, which any user can read.
     const loads = ([name]: [string, string]): boolean => /^(LD_\w+|BASH_ENV|GCONV_PATH)$/.test(name);
     const reportFile = join(runDir, 'sandbox.json');
     const command = [

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entriesOf, look } from './host-paths.ts';
+import { entriesOf, lstatOrNull } from './host-paths.ts';
 
 export const GATE_HOME = '/gate-home';
 
@@ -19,7 +19,7 @@ export const SYSTEM_PATHS = [
 export function privateEntries(folder: string): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
-    const info = entry.isSymbolicLink() ? null : look(path);
+    const info = entry.isSymbolicLink() ? null : lstatOrNull(path);
     if (info === null) return [];
     if ((info.mode & 0o004) === 0 || info.isSocket()) return [path];
     return info.isDirectory() ? privateEntries(path) : [];

@@ -1,9 +1,9 @@
 // Finds what the programs on PATH need in order to run, and no more of the folders that they are in.
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import type { HostVariables, Variables } from '../environment.ts';
-import { entriesOf, isWithin, look, trace } from './host-paths.ts';
+import { entriesOf, isWithin, lstatOrNull, trace } from './host-paths.ts';
 
-/** Folders of programs, whose neighbours belong to them. */
+/** Folders of programs. The folders beside one, such as `lib`, hold what its programs need. */
 const PROGRAM_FOLDER = /^(bin|sbin|shims|condabin)$/;
 const USUAL_NEIGHBOUR = /^(bin|sbin|lib|lib32|lib64|libexec|include|share|boot)$/;
 /** With one of these in it, a folder holds a toolchain and nothing else. */
@@ -18,8 +18,8 @@ const SIGNS_OF_A_TOOLCHAIN = [
 ];
 const PRIVATE_NAME = /^\.|^(condarc|pip\.conf|var)$|credential|secret|token/i;
 // Each mount costs time at every run.
-const PAPERWORK = /\.(md|txt|png|gif|html)$|^(LICENSE|Makefile|man|docs?)$/;
-/** Whatever these link to is in a system folder, and they are long. */
+const DOCUMENTATION = /\.(md|txt|png|gif|html)$|^(LICENSE|Makefile|man|docs?)$/;
+/** Not searched for links: they have many entries, and all lead to system folders. */
 const DISTRIBUTION_FOLDER = /^(\/usr)?\/s?bin$/;
 const SHARED_FOLDER = /^\/((var\/)?(tmp|lib)|var|home|srv|mnt|media|(run|proc|dev|sys)(\/.*)?)?$/;
 
@@ -36,7 +36,7 @@ const MANAGERS = [
 
 export interface Toolchains {
   readonly paths: readonly string[];
-  /** Folders of shims, which a version manager rewrites after each install, failing it if it cannot. */
+  /** Folders of shims, which a version manager rewrites after each install. The install fails if it cannot. */
   readonly shims: readonly string[];
   readonly variables: Variables;
   /** Files for a new private home, by their path in it. */
@@ -86,10 +86,10 @@ export function findToolchains({ path, home, host, system, distrusted }: Toolcha
   function showNeighbours(prefix: string): void {
     if (prefix === userBase) return showUserPackages();
     if (isShared(prefix)) return;
-    const whole = SIGNS_OF_A_TOOLCHAIN.some((sign) => look(join(prefix, sign)) !== null);
+    const whole = SIGNS_OF_A_TOOLCHAIN.some((sign) => lstatOrNull(join(prefix, sign)) !== null);
     for (const entry of entriesOf(prefix)) {
       if (!(whole ? !PRIVATE_NAME.test(entry.name) : USUAL_NEIGHBOUR.test(entry.name))) continue;
-      if (PAPERWORK.test(entry.name)) continue;
+      if (DOCUMENTATION.test(entry.name)) continue;
       // A virtualenv's bin leads on to its interpreter.
       if (entry.name === 'bin') showPrograms(join(prefix, entry.name));
       else show(join(prefix, entry.name));
@@ -105,7 +105,12 @@ export function findToolchains({ path, home, host, system, distrusted }: Toolcha
 
   function showLinkedProgram(link: string): void {
     const { real, exists } = trace(link);
-    if (!exists || !look(real)?.isFile() || ((look(real)?.mode ?? 0) & 0o111) === 0 || show(link) === null)
+    if (
+      !exists ||
+      !lstatOrNull(real)?.isFile() ||
+      ((lstatOrNull(real)?.mode ?? 0) & 0o111) === 0 ||
+      show(link) === null
+    )
       return;
     const modules = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
     if (modules !== undefined) show(modules);
@@ -116,7 +121,7 @@ export function findToolchains({ path, home, host, system, distrusted }: Toolcha
     const real = show(folder);
     if (real === null || visited.has(real)) return;
     visited.add(real);
-    if (look(join(real, 'rustup')) !== null) {
+    if (lstatOrNull(join(real, 'rustup')) !== null) {
       const rustup = show(host.RUSTUP_HOME ?? join(home, '.rustup'));
       if (rustup !== null) variables.RUSTUP_HOME = rustup;
     }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { familyOf, isAlive, listProcesses } from './process-table.ts';
 
-// These waits are on the kernel, not on the lane, so they do not use its clock.
+// These waits are for the kernel, so they take real time and not the lane's clock.
 const POLL_MS = 10;
 const POLLS = 500;
 
@@ -17,7 +17,7 @@ export function newMark(): string {
 }
 
 /** A negative `pid` is a process group. False if it is gone, or not ours to signal. */
-export function send(pid: number, signal: NodeJS.Signals): boolean {
+export function sendSignal(pid: number, signal: NodeJS.Signals): boolean {
   try {
     return process.kill(pid, signal);
   } catch {
@@ -26,13 +26,13 @@ export function send(pid: number, signal: NodeJS.Signals): boolean {
 }
 
 /** Kills a command's processes and waits until they are gone. Returns those that would not die. */
-export async function reap(mark: string, leader: number | null): Promise<number[]> {
+export async function killAll(mark: string, leader: number | null): Promise<number[]> {
   let left: number[] = [];
   for (let poll = 0; poll < POLLS; poll += 1) {
-    // Listed before any is killed, while the links from parent to child still stand.
+    // Listed before any is killed, since a child whose parent has died can no longer be traced to it.
     const found = new Set([...familyOf(listProcesses(mark), leader), ...left.filter(isAlive)]);
-    if (poll === 0 && leader !== null) send(-leader, 'SIGKILL');
-    left = [...found].filter((pid) => send(pid, 'SIGKILL'));
+    if (poll === 0 && leader !== null) sendSignal(-leader, 'SIGKILL');
+    left = [...found].filter((pid) => sendSignal(pid, 'SIGKILL'));
     if (left.length === 0) break;
     await pause(POLL_MS);
   }
