@@ -8,8 +8,8 @@ import { branchRef, isBranchName } from './ref-names.ts';
 
 export async function checkPushable(link: Link, branch: string): Promise<void> {
   if (!isBranchName(branch)) throw badBranchName(branch);
-  const { path, url } = link.address;
-  const gitDir = path === null ? undefined : findGitDir(path);
+  const { kind, path, url } = link.address;
+  const gitDir = kind === 'local' ? findGitDir(path) : undefined;
   if (gitDir !== undefined) return checkLocal(link, gitDir, branch);
   // This matches no ref, so it only asks the server whether it would take a push from this account.
   const result = await exchange(link, ['push', '--dry-run'], ['refs/lane/none/*:refs/lane/none/*']);
