@@ -32,8 +32,14 @@ export function ensureBare(path: string, formatIfNew: ObjectFormat): ObjectForma
   removeMatching(path, /\.lock$|^gc\.(pid|log)$|^packed-refs\.new$/, false);
   removeMatching(join(path, 'refs'), /\.lock$/, true);
   removeMatching(join(path, 'objects/info'), /\.lock$/, true);
-  removeMatching(join(path, 'objects/pack'), /^\.?tmp|\.(keep|lock)$/, false);
+  removeUnfinishedPacks(path);
   return format;
+}
+
+/** With its lock file left behind, `git maintenance` would do nothing and report success. */
+export function removeUnfinishedPacks(path: string): void {
+  rmSync(join(path, 'objects/maintenance.lock'), { force: true });
+  removeMatching(join(path, 'objects/pack'), /^\.?tmp|\.(keep|lock)$/, false);
 }
 
 function ensureText(file: string, text: string): void {

@@ -12,7 +12,8 @@ const IDENTITY = {
 // The end of 2099. A parent's date is its author's to choose, and git refuses to write an absurd one.
 const LATEST_SECONDS = 4_102_444_799;
 
-// Starting a process costs Node more than a merge costs git, so a shell starts these. The text is fixed.
+// Starting a process costs Node more than a merge costs git, so one shell starts them all. Values reach it
+// only as arguments.
 const MERGE_ALL = `tip=$1; shift
 while [ $# -gt 0 ]; do
   tree=$(git merge-tree --write-tree --no-messages "$tip" "$1") || exit 0

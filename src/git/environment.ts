@@ -1,7 +1,7 @@
 export type Env = Readonly<Record<string, string>>;
 export type Config = readonly (readonly [key: string, value: string])[];
 
-// No program runs because a setting names it, and nothing goes on in the background.
+// No program runs because a setting names it, and git starts nothing in the background.
 const INERT: Config = [
   ['core.hooksPath', '/dev/null'],
   ['core.fsmonitor', 'false'],
@@ -9,6 +9,9 @@ const INERT: Config = [
   ['gc.auto', '0'],
   ['gc.autoDetach', 'false'],
   ['maintenance.auto', 'false'],
+  // Maintenance packs the refs while others are written, so git waits for a lock longer than it would.
+  ['core.filesRefLockTimeout', '5000'],
+  ['core.packedRefsTimeout', '5000'],
 ];
 
 const TRANSPORT: Config = [

@@ -18,22 +18,30 @@ const NOT_THERE =
 const SHALLOW = /rejected (\S+) because shallow roots/g;
 const NO_SHA_WANTS = /does not allow request for unadvertised object/;
 
-export function fetchRefs(link: Link, refspecs: readonly string[]): Promise<Exchange> {
-  return exchange(link, ['fetch', '--progress', '--prune', '--no-tags', '--no-write-fetch-head'], refspecs);
+export function fetchRefs(link: Link, refspecs: readonly string[], ...options: string[]): Promise<Exchange> {
+  const command = ['fetch', '--progress', '--prune', '--no-tags', '--no-write-fetch-head', ...options];
+  return exchange(link, command, refspecs);
 }
 
-export function fetchBranch(
+export async function fetchBranch(
   link: Link,
   branch: string,
   heads: readonly WantedHead[],
 ): Promise<{ tip: Commit; missing: CommitSha[] }> {
+  if (!isBranchName(branch)) throw badBranchName(branch);
   const { store } = link;
-  return store.exclusive(async () => {
-    if (!isBranchName(branch)) throw badBranchName(branch);
-    if (store.isDamaged()) await store.reset(store.format());
-    const sources = new Map(heads.map((wanted) => [wanted.head, wanted]));
-    const base = [`+${branchRef(branch)}:${TIP}`, TAGS];
+  const sources = new Map(heads.map((wanted) => [wanted.head, wanted]));
+  const base = [`+${branchRef(branch)}:${TIP}`, TAGS];
+  const readTip = async (): Promise<Commit> => undated(await readCommit(store.git, TIP));
 
+  async function isUpToDate(): Promise<boolean> {
+    if (store.isDamaged() || (await store.lacking([...sources.keys()])).length > 0) return false;
+    const { exitCode, stderr } = await fetchRefs(link, base, '--dry-run');
+    return exitCode === 0 && !/ -> |rejected/.test(stderr);
+  }
+
+  async function fetchAll(): Promise<{ tip: Commit; missing: CommitSha[] }> {
+    if (store.isDamaged()) await store.reset(store.format());
     // Nearly always, this one call is all.
     const [first = []] = inChunks(await store.lacking([...sources.keys()]));
     const result = await fetchRefs(link, [...base, ...bySha(store, first)]);
@@ -47,8 +55,13 @@ export function fetchBranch(
       link,
       lacking.flatMap((head) => sources.get(head) ?? []),
     );
-    return { tip: undated(await readCommit(store.git, TIP)), missing };
-  });
+    return { tip: await readTip(), missing };
+  }
+
+  // An idle lane fetches at every poll. If each of those stopped a prune, a long one would never finish.
+  if (store.lock.isPruning() && (await store.exclusive(isUpToDate)))
+    return { tip: await readTip(), missing: [] };
+  return store.lock.use(() => store.exclusive(fetchAll));
 }
 
 /** Works out why the first fetch failed, and gets the branch alone if that can be done. */

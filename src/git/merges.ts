@@ -19,7 +19,7 @@ export function createMerges(
   store: Store,
   commitsBeyond: CommitsBeyond,
 ): Pick<Repository, 'assemble' | 'update' | 'attempt'> {
-  const { git } = store;
+  const { git, lock } = store;
   // A search builds many candidates that start alike.
   const remembered = new Map<string, MergeStep>();
 
@@ -96,7 +96,11 @@ export function createMerges(
     return again;
   }
 
-  return { assemble, update, attempt };
+  return {
+    assemble: (base, pins) => lock.use(() => assemble(base, pins)),
+    update: (pin, base) => lock.use(() => update(pin, base)),
+    attempt: (commit, number) => lock.use(() => attempt(commit, number)),
+  };
 }
 
 function messageFor({ pr, head }: Pin): string {

@@ -11,6 +11,7 @@ import { createCheckouts } from './checkout/checkouts.ts';
 import { sealedEnv, transportEnv } from './environment.ts';
 import { asDiskFault } from './faults.ts';
 import { createLauncher } from './launcher.ts';
+import { createMaintenanceLock } from './maintenance-lock.ts';
 import { createModules } from './modules.ts';
 import { createProcesses } from './processes.ts';
 import { createRemote } from './remote.ts';
@@ -37,9 +38,12 @@ export interface Mirror {
   readonly repository: Repository;
   readonly remote: Remote;
   readonly checkouts: Checkouts;
-  /** Bounds what is on disk. Call it while no gate runs. It never throws, and is cheap when nothing is due. */
+  /**
+   * Bounds what is on disk. Start it while no gate runs; any other call may follow before it ends, and does not wait
+   * for a repack. It never throws, and is cheap when nothing is due.
+   */
   tidy(): Promise<void>;
-  /** Stops every git that is running, and waits for it. */
+  /** Stops `tidy` and every git that is running, and waits for them. */
   close(): Promise<void>;
 }
 
@@ -61,7 +65,8 @@ function wire(options: MirrorOptions): Mirror {
 
   const timeouts = { ...DEFAULT_TIMEOUTS, ...options.timeouts };
   const processes = createProcesses(clock);
-  const storeSetup = { env: sealedEnv(env), processes, deadlineMs: timeouts.deadlineMs, clock };
+  const lock = createMaintenanceLock();
+  const storeSetup = { env: sealedEnv(env), processes, lock, deadlineMs: timeouts.deadlineMs, clock };
   const store = openStore(join(dir, 'mirror.git'), 'sha1', storeSetup);
   const modules = createModules(join(dir, 'modules'), storeSetup);
   const transport = createTransport({
@@ -77,12 +82,13 @@ function wire(options: MirrorOptions): Mirror {
   });
   const link = { store, address, transport };
   const checkouts = createCheckouts({ dir: join(dir, 'slots'), link, modules, clock });
+  const tidy = createTidy({ store, modules, checkouts, clock, logger });
 
   return {
     repository: createRepository(store),
     remote: createRemote(link),
-    checkouts,
-    tidy: createTidy({ store, modules, checkouts, clock, logger }),
-    close: () => processes.close(),
+    checkouts: { prepare: (request, signal) => lock.use(() => checkouts.prepare(request, signal)) },
+    tidy: () => tidy.run(),
+    close: async () => void (await Promise.all([tidy.stop(), processes.close()])),
   };
 }

@@ -21,7 +21,10 @@ export interface GitResult {
   readonly stderr: string;
 }
 
-/** Local git commands on one of the lane's own repositories. */
+/**
+ * Local git commands on one of the lane's own repositories. They run through execa, since simple-git takes no
+ * standard input and waits 50 ms after a command that prints nothing.
+ */
 export interface Plumbing {
   readonly gitDir: string;
   /** For commands whose exit code is the answer. Throws only for a fault of the lane. */

@@ -17,7 +17,10 @@ export interface Bounds {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** Every git that one mirror runs. Each leads a process group, so that its ssh or helper ends with it. */
+/**
+ * Every git that one mirror runs. Each leads a process group, so that its ssh or helper ends with it. The timeouts
+ * of execa and simple-git would signal git alone.
+ */
 export interface Processes {
   /** `timedOut`: it was stopped for silence, or at its deadline. Throws if the signal or `close` stopped it. */
   run<T>(bounds: Bounds, work: (watch: Watch) => Promise<T>): Promise<{ result: T; timedOut: boolean }>;

@@ -5,12 +5,20 @@ import PQueue from 'p-queue';
 import type { CommitSha } from '../domain/ids.ts';
 import type { Clock } from '../ports/clock.ts';
 import { ensureBare, type ObjectFormat } from './bare.ts';
-import type { Env } from './environment.ts';
+import { type Config, type Env, withConfig } from './environment.ts';
+import type { MaintenanceLock } from './maintenance-lock.ts';
 import { asLines, createPlumbing, type Plumbing } from './plumbing.ts';
 import type { Processes } from './processes.ts';
 
 export const DAY_MS = 86_400_000;
 const KEPT = 'refs/kept/';
+const GC: Config = [
+  // Otherwise git writes each unreachable object to a file of its own.
+  ['gc.cruftPacks', 'true'],
+  // A commit graph would go on listing commits that have been pruned.
+  ['gc.writeCommitGraph', 'false'],
+  ['repack.writeBitmaps', 'false'],
+];
 
 /**
  * One bare repository of the lane. Each commit in use has a ref, `refs/kept/<day>/<commit>`, which guards it
@@ -18,8 +26,9 @@ const KEPT = 'refs/kept/';
  */
 export interface Store {
   readonly git: Plumbing;
+  readonly lock: MaintenanceLock;
   format(): ObjectFormat;
-  /** Runs after the earlier ones have ended. Fetches and deletions of refs go through here. */
+  /** Runs after the earlier ones have ended. Fetches go through here. */
   exclusive<T>(work: () => Promise<T>): Promise<T>;
   /** The ref for a fetch to write. Call `fetched` once it has. */
   keptRef(commit: CommitSha): string;
@@ -29,6 +38,8 @@ export interface Store {
   keep(commits: readonly CommitSha[]): Promise<void>;
   /** Drops the refs that have not been wanted for this many days. */
   release(days: number): Promise<void>;
+  /** Runs git's garbage collection with these settings. */
+  collect(config: Config, signal: AbortSignal): Promise<void>;
   /** Changes whenever objects may have gone, so that what was remembered about them can be dropped. */
   epoch(): number;
   isDamaged(): boolean;
@@ -39,6 +50,7 @@ export interface Store {
 export interface StoreSetup {
   readonly env: Env;
   readonly processes: Processes;
+  readonly lock: MaintenanceLock;
   readonly deadlineMs: number;
   readonly clock: Clock;
 }
@@ -96,7 +108,13 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
     });
   }
 
+  async function collect(config: Config, signal: AbortSignal): Promise<void> {
+    const env = withConfig(setup.env, [...GC, ...config]);
+    await git.bytes(['maintenance', 'run', '--task=gc', '--quiet'], { env, signal });
+  }
+
   async function reset(newFormat: ObjectFormat): Promise<void> {
+    await setup.lock.stop();
     // Without its config, a half-removed repository is not taken for a whole one.
     await rm(join(path, 'config'), { force: true });
     await rm(path, { recursive: true, force: true });
@@ -108,13 +126,15 @@ export function openStore(path: string, formatIfNew: ObjectFormat, setup: StoreS
 
   return {
     git,
+    lock: setup.lock,
     format: () => format,
     exclusive: (work) => fetching.add(work),
     keptRef,
     fetched,
     lacking,
     keep,
-    release,
+    release: (days) => fetching.add(() => release(days)),
+    collect,
     epoch: () => epoch,
     isDamaged: () => damaged || !existsSync(join(path, 'objects')),
     reset,

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { systemClock } from '../../../src/daemon/system-clock.ts';
 import { LaneFault } from '../../../src/domain/errors.ts';
 import { scratchDir } from '../../support/basics.ts';
-import { checkoutOf, errorOf, mirrorOf } from '../../support/mirror.ts';
+import { ageObjects, checkoutOf, errorOf, mirrorOf } from '../../support/mirror.ts';
 import { createOrigin, git, type Origin } from '../../support/origin.ts';
 
 const read = (...path: string[]) => readFileSync(join(...path), 'utf8');
@@ -168,6 +168,7 @@ test('tidying drops what has long been unused, and keeps the rest', async () => 
   expect(existsSync(path)).toBe(true);
 
   days = 9;
+  ageObjects(mirror, days);
   await mirror.remote.fetch('main', [{ head: recent, source: { ref: 'refs/heads/recent' } }]);
   await mirror.tidy();
   expect(mirror.logger.lines.filter(({ level }) => level === 'warn')).toEqual([]);
