@@ -78,6 +78,10 @@ test('doctor gives each failure its remedy, and changes nothing', async () => {
       ['tokenless', 'access'],
     ].map(([lane, check]) => ({ lane, check, remedy: expect.stringMatching(/\w/) })),
   );
+  // Programs know the sandbox check by the name that it was released with.
+  expect(JSON.parse(stdout)).toContainEqual(
+    expect.objectContaining({ lane: 'fine', check: 'fence', result: 'warning' }),
+  );
   expect(readdirSync(user.home).sort()).toEqual(['app', 'merge-lane.yaml']);
 });
 

@@ -28,6 +28,6 @@ export function failedWith(check: string, error: unknown): Finding {
 }
 
 /** One check that throws must not hide the others. */
-export function attempt(check: string, examine: () => Promise<Finding[]>): Promise<Finding[]> {
-  return examine().catch((error: unknown) => [failedWith(check, error)]);
+export function attempt<Found>(check: string, examine: () => Promise<Found>): Promise<Found | Finding> {
+  return examine().catch((error: unknown) => failedWith(check, error));
 }

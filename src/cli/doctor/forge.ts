@@ -29,23 +29,23 @@ export function judgeAccount({ name, mayWrite, admin }: Awaited<ReturnType<Accou
   return ok('token', `${name} may write`);
 }
 
+function judgeLanding(lane: LaneSettings, rules: BranchRules): Finding {
+  const { mode, oneAtATime, notice, obstacle } = chooseLanding(lane, rules);
+  if (obstacle !== null) return failed('branch rules', obstacle.reason, obstacle.remedy);
+  if (notice !== null) return warning('branch rules', notice, null);
+  if (rules.upToDate === null && mode === 'per_pr' && !oneAtATime) {
+    return warning(
+      'branch rules',
+      `The token cannot read whether PRs must be up to date (${rules.upToDateSetting}).`,
+      'If they must, they land one at a time; `landing: batch_pr` keeps batching.',
+    );
+  }
+  return ok('branch rules', `they allow landing by ${mode}`);
+}
+
 /** The branch's rules, against the landing mode and the gate. */
 export function judgeRules(lane: LaneSettings, rules: BranchRules): Finding[] {
-  const { mode, oneAtATime, notice, obstacle } = chooseLanding(lane, rules);
-  const findings: Finding[] = [];
-  if (obstacle !== null) findings.push(failed('branch rules', obstacle.reason, obstacle.remedy));
-  else if (notice !== null) findings.push(warning('branch rules', notice, null));
-  else if (rules.upToDate === null && mode === 'per_pr' && !oneAtATime) {
-    const detail = `The token cannot read whether PRs must be up to date (${rules.upToDateSetting}).`;
-    findings.push(
-      warning(
-        'branch rules',
-        detail,
-        'If they must, they land one at a time; `landing: batch_pr` keeps batching.',
-      ),
-    );
-  } else findings.push(ok('branch rules', `they allow landing by ${mode}`));
-
+  const findings = [judgeLanding(lane, rules)];
   if (lane.gate.kind === 'checks' && lane.gate.checks === 'required' && rules.requiredChecks.length === 0) {
     findings.push(
       failed(

@@ -34,12 +34,11 @@ export function whyUnwritable(dir: string): string | null {
   }
 }
 
-async function checkDisk({ stateDir, minFreeDiskBytes }: DaemonSettings): Promise<Finding[]> {
+async function checkDisk({ stateDir, minFreeDiskBytes }: DaemonSettings): Promise<Finding> {
   const why = whyUnwritable(stateDir);
-  if (why !== null)
-    return [failed('disk', why, "Run this as the daemon's user, or set another `state_dir`.")];
+  if (why !== null) return failed('disk', why, "Run this as the daemon's user, or set another `state_dir`.");
   const fault = await lowDiskFault(nearestExisting(stateDir), minFreeDiskBytes);
-  return [fault ? failedWith('disk', fault) : ok('disk', `${stateDir} can be written, and has room`)];
+  return fault ? failedWith('disk', fault) : ok('disk', `${stateDir} can be written, and has room`);
 }
 
 /** Null if something listens there. */
@@ -53,76 +52,61 @@ async function dialError(path: string): Promise<string | null> {
   }
 }
 
-async function checkSocket({ socket }: DaemonSettings): Promise<Finding[]> {
+async function checkSocket(socket: string): Promise<Finding> {
   const error = await dialError(socket);
-  if (error === null) return [ok('socket', `a daemon is listening on ${socket}`)];
+  if (error === null) return ok('socket', `a daemon is listening on ${socket}`);
   if (error === 'EACCES') {
-    return [
-      failed(
-        'socket',
-        `This user may not open ${socket}.`,
-        "Run this as the daemon's user, or join the socket's group.",
-      ),
-    ];
+    return failed(
+      'socket',
+      `This user may not open ${socket}.`,
+      "Run this as the daemon's user, or join the socket's group.",
+    );
   }
   const why = whyUnwritable(dirname(socket));
-  if (why !== null) return [failed('socket', why, 'Set `socket` to another path, or start the socket unit.')];
+  if (why !== null) return failed('socket', why, 'Set `socket` to another path, or start the socket unit.');
   if (lstatSync(socket, { throwIfNoEntry: false })?.isSocket() === false) {
-    return [
-      failed(
-        'socket',
-        `${socket} exists and is not a socket.`,
-        'Move it away, or set `socket` to another path.',
-      ),
-    ];
+    return failed(
+      'socket',
+      `${socket} exists and is not a socket.`,
+      'Move it away, or set `socket` to another path.',
+    );
   }
-  return [ok('socket', `${socket} is free; no daemon is running`)];
+  return ok('socket', `${socket} is free; no daemon is running`);
 }
 
-async function checkGroup({ socketGroup }: DaemonSettings): Promise<Finding[]> {
-  if (socketGroup === null) return [];
-  const entry = await execa('getent', ['group', '--', socketGroup], { reject: false });
+async function checkGroup(group: string): Promise<Finding> {
+  const entry = await execa('getent', ['group', '--', group], { reject: false });
   if (entry.code === 'ENOENT')
-    return [warning('socket group', 'Not checked: this system has no getent.', null)];
+    return warning('socket group', 'Not checked: this system has no getent.', null);
   if (entry.failed)
-    return [
-      failed('socket group', `There is no group "${socketGroup}".`, 'Create it, or correct `socket_group`.'),
-    ];
+    return failed('socket group', `There is no group "${group}".`, 'Create it, or correct `socket_group`.');
   const member =
     process.getuid?.() === 0 || process.getgroups?.().includes(Number(entry.stdout.split(':')[2]));
-  return member
-    ? [ok('socket group', `the socket can be given to ${socketGroup}`)]
-    : [
-        failed(
-          'socket group',
-          `This user is not in "${socketGroup}".`,
-          "Add the daemon's user to that group.",
-        ),
-      ];
+  if (member) return ok('socket group', `the socket can be given to ${group}`);
+  return failed('socket group', `This user is not in "${group}".`, "Add the daemon's user to that group.");
 }
 
-async function checkControlPlane({ controlPlaneSocket: path }: DaemonSettings): Promise<Finding[]> {
-  if (path === null) return [];
+async function checkControlPlane(path: string): Promise<Finding> {
   const error = await dialError(path);
-  return error === null
-    ? [ok('control plane', `it is listening on ${path}`)]
-    : [
-        warning(
-          'control plane',
-          `No answer on ${path} (${error}).`,
-          'Start it. The lane works without it, and keeps its events until then.',
-        ),
-      ];
+  if (error === null) return ok('control plane', `it is listening on ${path}`);
+  return warning(
+    'control plane',
+    `No answer on ${path} (${error}).`,
+    'Start it. The lane works without it, and keeps its events until then.',
+  );
 }
 
 export async function examineMachine(settings: DaemonSettings): Promise<Finding[]> {
+  const { socket, socketGroup, controlPlaneSocket } = settings;
   const git = await execa('git', ['--version'], { reject: false });
-  return [
+  const findings = [
     judgeGit(git.failed ? '' : git.stdout),
-    ...(await attempt('SQLite', async () => [ok('SQLite', `version ${loadSqlite()}`)])),
-    ...(await attempt('disk', () => checkDisk(settings))),
-    ...(await attempt('socket', () => checkSocket(settings))),
-    ...(await checkGroup(settings)),
-    ...(await attempt('control plane', () => checkControlPlane(settings))),
+    await attempt('SQLite', async () => ok('SQLite', `version ${loadSqlite()}`)),
+    await attempt('disk', () => checkDisk(settings)),
+    await attempt('socket', () => checkSocket(socket)),
   ];
+  if (socketGroup !== null) findings.push(await checkGroup(socketGroup));
+  if (controlPlaneSocket !== null)
+    findings.push(await attempt('control plane', () => checkControlPlane(controlPlaneSocket)));
+  return findings;
 }
