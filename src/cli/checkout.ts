@@ -4,7 +4,7 @@ import { parseRepo } from '../config/repo-url.ts';
 import { UsageError } from '../domain/errors.ts';
 
 /** The working copy that the command was typed in. */
-export interface LocalCheckout {
+interface LocalCheckout {
   readonly root: string;
   /** A URL, or an absolute path. */
   readonly origin: string;

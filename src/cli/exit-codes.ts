@@ -1,5 +1,5 @@
 import { UnsupportedForge } from '../config/repo-url.ts';
-import { LaneFault, Refusal, UsageError } from '../domain/errors.ts';
+import { Refusal, UsageError } from '../domain/errors.ts';
 
 export const EXIT = {
   done: 0,
@@ -13,7 +13,6 @@ export const EXIT = {
 export function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return EXIT.usage;
   if (error instanceof UnsupportedForge) return EXIT.unsupported;
-  if (error instanceof LaneFault) return EXIT.unfinished;
   if (error instanceof Refusal && error.code !== 'unreachable') return EXIT.refused;
   return EXIT.unfinished;
 }

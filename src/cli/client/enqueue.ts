@@ -1,7 +1,7 @@
 import { parsePrArgument } from '../../config/repo-url.ts';
 import type { LaneEvent } from '../../domain/events.ts';
 import { type Json, type PrId, prName, shortSha } from '../../domain/ids.ts';
-import type { Intake } from '../../domain/requests.ts';
+import type { Intake, RowRequest } from '../../domain/requests.ts';
 import { withStop } from '../../domain/sentences.ts';
 import type { Result } from '../../rpc/methods.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -12,11 +12,7 @@ import { safeLine } from '../text/safe-text.ts';
 import { type ClientContext, parseJsonArgument } from './context.ts';
 import { follow } from './events.ts';
 
-interface EnqueueOptions {
-  readonly priority?: number;
-  readonly alone?: boolean;
-  readonly urgent?: boolean;
-  readonly retry?: boolean;
+interface EnqueueOptions extends Pick<RowRequest, 'priority' | 'alone' | 'urgent' | 'retry'> {
   readonly meta?: string;
   readonly wait?: boolean;
 }

@@ -9,7 +9,7 @@ export interface BranchFacts {
   readonly trees: readonly string[];
 }
 
-export interface DemoProject {
+interface DemoProject {
   readonly repo: string;
   facts(): Promise<BranchFacts>;
 }

@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { parseRepo, repoName } from '../../config/repo-url.ts';
 import type { ForgeName } from '../../domain/settings.ts';
 import { DEFAULT_SOCKET } from '../../rpc/socket-path.ts';
+import { packagePath } from '../installation.ts';
 import { slug } from '../run/options.ts';
 
 export interface Project {
@@ -11,12 +12,12 @@ export interface Project {
   readonly command: string;
 }
 
-export function needsToken({ repo, forge }: Pick<Project, 'repo' | 'forge'>): boolean {
+export function needsToken({ repo, forge }: Project): boolean {
   return forge !== 'git' || parseRepo(repo).kind === 'http';
 }
 
 /** `stateDir` is null under systemd, which supplies it along with the socket and the token. */
-export function renderConfig(project: Project, stateDir: string | null, schemaPath: string): string {
+export function renderConfig(project: Project, stateDir: string | null): string {
   const systemd = stateDir === null;
   const lane = {
     repo: project.repo,
@@ -30,5 +31,5 @@ export function renderConfig(project: Project, stateDir: string | null, schemaPa
     ...(systemd ? { socket: DEFAULT_SOCKET } : { state_dir: stateDir }),
     lanes: { [slug(repoName(project.repo), 'app')]: lane },
   };
-  return `# yaml-language-server: $schema=${schemaPath}\n${stringify(config, { lineWidth: 0 })}`;
+  return `# yaml-language-server: $schema=${packagePath('merge-lane.schema.json')}\n${stringify(config, { lineWidth: 0 })}`;
 }

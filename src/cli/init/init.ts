@@ -103,33 +103,24 @@ export async function init(options: InitOptions): Promise<void> {
   const project = exists(config) ? null : await describeProject(options, cwd);
 
   const output = createOutput();
+  const say = (text: string): void => output.print(safeText(text));
   if (project !== null) {
-    const text = renderConfig(
-      project,
-      options.systemd ? null : stateDirFor(project),
-      packagePath('merge-lane.schema.json'),
-    );
+    const text = renderConfig(project, options.systemd ? null : stateDirFor(project));
     writeNew(config, text);
-    output.print(
-      safeText(
-        `Wrote ${options.config}:\n\n${text
-          .replace(/^#.*\n/, '')
-          .replace(/^(?=.)/gm, '  ')
-          .trimEnd()}`,
-      ),
-    );
+    const shown = text.replace(/^#.*\n/, '').replace(/^(?=.)/gm, '  ');
+    say(`Wrote ${options.config}:\n\n${shown.trimEnd()}`);
     if (options.gate === undefined)
-      output.print(
+      say(
         '\nThe gate command is a guess. It starts in a clean checkout; make sure that it runs all your tests.',
       );
   }
   for (const [path, text] of units) {
     writeNew(path, text);
-    output.print(safeText(`Wrote ${relative(cwd, path)}`));
+    say(`Wrote ${relative(cwd, path)}`);
   }
   const steps =
     project === null || options.systemd
       ? systemdSteps(project, dirname(options.config))
       : foregroundSteps(project, options.config);
-  output.print(safeText(['\nNext:', ...steps].join('\n  ')));
+  say(['\nNext:', ...steps].join('\n  '));
 }

@@ -1,5 +1,5 @@
 /** The text of a file at the project's root, or null. */
-export type ReadFile = (name: string) => string | null;
+type ReadFile = (name: string) => string | null;
 
 function hasNodeTests(manifest: string | null): boolean {
   try {
@@ -14,7 +14,6 @@ function hasNodeTests(manifest: string | null): boolean {
 export function guessTestCommand(read: ReadFile): string | null {
   const has = (...names: string[]): boolean => names.some((name) => read(name) !== null);
   const node = hasNodeTests(read('package.json'));
-  const pytest = 'python3 -m pytest';
   const guesses: [boolean, string][] = [
     [node && has('pnpm-lock.yaml'), 'pnpm install --frozen-lockfile && pnpm test'],
     [node && has('yarn.lock') && has('.yarnrc.yml'), 'yarn install --immutable && yarn test'],
@@ -27,7 +26,7 @@ export function guessTestCommand(read: ReadFile): string | null {
     [has('uv.lock'), 'uv run pytest'],
     [has('poetry.lock'), 'poetry install && poetry run pytest'],
     [has('tox.ini'), 'tox'],
-    [has('pyproject.toml', 'pytest.ini', 'setup.py', 'conftest.py'), pytest],
+    [has('pyproject.toml', 'pytest.ini', 'setup.py', 'conftest.py'), 'python3 -m pytest'],
     [has('gradlew'), './gradlew test'],
     [has('pom.xml'), has('mvnw') ? './mvnw --batch-mode verify' : 'mvn --batch-mode verify'],
     [has('mix.exs'), 'mix deps.get && mix test'],

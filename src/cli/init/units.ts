@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { dirname } from 'node:path';
 
 /** Absolute paths, with no symlink in them. */
-export interface Installation {
+interface Installation {
   readonly node: string;
   readonly packageDir: string;
   readonly config: string;

@@ -17,7 +17,7 @@ export interface MergeRequest {
   readonly holdLabel: string;
 }
 
-export interface MergeResult {
+interface MergeResult {
   readonly end: keyof typeof EXIT;
   readonly message: string;
 }

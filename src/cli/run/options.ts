@@ -30,7 +30,7 @@ export interface RunOptions {
   readonly json?: boolean;
 }
 
-export interface RunSettings extends EngineSettings {
+interface RunSettings extends EngineSettings {
   readonly lanes: readonly [LaneSettings];
 }
 
@@ -102,8 +102,7 @@ export function settingsFrom(options: RunOptions & { repo: string }, where: Surr
   const shared = { k: options.k, state_dir: options.stateDir, min_free_disk: options.minFreeDisk };
   const result = validateConfig({ ...shared, lanes: { run: lane } }, where);
   if (result.kind === 'invalid') throw refusal(result.problems);
-  const { stateDir, k, minFreeDiskBytes, retention, lanes } = result.settings;
-  return { stateDir, k, minFreeDiskBytes, retention, lanes: lanes as [LaneSettings] };
+  return { ...result.settings, lanes: result.settings.lanes as [LaneSettings] };
 }
 
 /** Letters, digits and dashes only: safe as a lane's name. */

@@ -1,9 +1,9 @@
 import type { BatchView, LaneStatus } from '../../domain/views.ts';
 import type { Colours } from '../text/colours.ts';
-import { counted, formatDuration, prList } from '../text/phrases.ts';
+import { counted, formatDuration, prList, prsOrBase } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 
-export interface Moment {
+interface Moment {
   readonly status: LaneStatus;
   readonly undecided: number;
   readonly nowMs: number;
@@ -27,9 +27,8 @@ export function createProgress(startedMs: number, colours: Colours): (moment: Mo
     const batches = status.batches.flatMap((batch) => {
       const phase =
         `${batch.state} ${formatDuration(nowMs - (sinceMs.get(phaseOf(batch)) ?? nowMs))} `.padEnd(14);
-      const subject = batch.prs.length === 0 ? 'the base' : prList(batch.prs);
       const output = batch.last_line ? [colours.dim(fit(`  ${safeLine(batch.last_line)}`, columns))] : [];
-      return [colours.cyan(phase) + fit(subject, columns - phase.length), ...output];
+      return [colours.cyan(phase) + fit(prsOrBase(batch.prs), columns - phase.length), ...output];
     });
     const [front] = status.rows;
     const why = batches.length === 0 && front ? `; ${prList([front.pr])}: ${safeLine(front.reason)}` : '';

@@ -5,7 +5,7 @@ const REDRAW_MS = 200;
 const [WRAP_OFF, WRAP_ON] = ['\u001b[?7l', '\u001b[?7h'];
 
 /** Lasting lines, and on a terminal a few live ones below them. */
-export interface Screen {
+interface Screen {
   /** Lets `write` print anywhere, also to standard error, without tearing the live lines. */
   above(write: () => void): void;
   /** Shows these lines until the returned function is called. */

@@ -1,15 +1,18 @@
 import { once } from 'node:events';
 import type { LaneEvent } from '../../domain/events.ts';
+import { prName } from '../../domain/ids.ts';
 import type { Intake, RowRequest } from '../../domain/requests.ts';
 import type { LaneStatus } from '../../domain/views.ts';
 import type { Engine, LaneControl } from '../../ports/engine.ts';
+import type { Logger } from '../../ports/logger.ts';
 import { withoutRepeats } from '../intake.ts';
 import { fatesOf, type RunReport } from './report.ts';
 
-export interface Watcher {
+/** How a run shows itself while it works. */
+export interface RunView {
+  readonly logger: Logger;
   onEvent(event: LaneEvent): void;
   onWave?(index: number): void;
-  onIntake(intake: Intake): void;
   /** Shows progress until the returned function is called. */
   follow(lane: LaneControl): () => void;
 }
@@ -18,7 +21,7 @@ export interface Watcher {
 export async function settleRows(
   engine: Engine,
   waves: readonly (readonly RowRequest[])[],
-  watcher: Watcher,
+  view: RunView,
   stop: AbortSignal,
 ): Promise<RunReport> {
   const lane = engine.lane();
@@ -28,21 +31,23 @@ export async function settleRows(
   let interrupted: boolean;
   const unsubscribe = engine.events.subscribe((event) => {
     events.push(event);
-    watcher.onEvent(event);
+    view.onEvent(event);
   });
   const work = async (): Promise<void> => {
     for (const [index, rows] of waves.entries()) {
       if (stop.aborted) return;
-      watcher.onWave?.(index);
+      view.onWave?.(index);
       const requests = rows.map((row) => ({ ...row, retry: true }));
       const taken = withoutRepeats(await lane.enqueue(requests, 'pushed'));
       intake.accepted.push(...taken.accepted);
       intake.ignored.push(...taken.ignored);
-      watcher.onIntake(taken);
+      for (const { pr, code, reason } of taken.ignored) {
+        if (code !== 'already_merged') view.logger.error({ pr, code, reason }, `${prName(pr)} was not taken`);
+      }
       await lane.settled();
     }
   };
-  const unfollow = watcher.follow(lane);
+  const unfollow = view.follow(lane);
   try {
     await engine.start();
     await Promise.race([work(), once(stop, 'abort')]);

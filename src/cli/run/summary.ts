@@ -9,7 +9,7 @@ import { table } from '../text/table.ts';
 import { readLogTail } from './log-tail.ts';
 import { type Fate, isOnBranch, type RunReport } from './report.ts';
 
-export interface SummaryContext {
+interface SummaryContext {
   readonly branch: string;
   readonly elapsedMs: number;
   /** Null where the logs will not outlive the command. */

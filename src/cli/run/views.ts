@@ -1,27 +1,13 @@
 import { fstatSync } from 'node:fs';
 import { createLogger } from '../../daemon/logger.ts';
 import { ALERT_TYPES } from '../../domain/events.ts';
-import { prName } from '../../domain/ids.ts';
-import type { Intake } from '../../domain/requests.ts';
-import type { Logger } from '../../ports/logger.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import { describeEvent } from '../text/describe-event.ts';
 import type { Output } from '../text/output.ts';
 import { createProgress } from './progress.ts';
 import { readableLog } from './readable-log.ts';
 import { createScreen } from './screen.ts';
-import type { Watcher } from './settle.ts';
-
-/** How a run shows itself while it works. */
-export interface RunView extends Watcher {
-  readonly logger: Logger;
-}
-
-function reportIgnored({ ignored }: Intake, logger: Logger): void {
-  for (const { pr, code, reason } of ignored) {
-    if (code !== 'already_merged') logger.error({ pr, code, reason }, `${prName(pr)} was not taken`);
-  }
-}
+import type { RunView } from './settle.ts';
 
 /** Whether both outputs reach one terminal, file or pipe, where a line on each would show twice. */
 function streamsMeet(): boolean {
@@ -30,11 +16,9 @@ function streamsMeet(): boolean {
 }
 
 export function jsonView(output: Output, secrets: Secrets): RunView {
-  const logger = createLogger(secrets, 'warn');
   return {
-    logger,
+    logger: createLogger(secrets, 'warn'),
     onEvent: (event) => output.json(event),
-    onIntake: (intake) => reportIgnored(intake, logger),
     follow: () => () => {},
   };
 }
@@ -62,7 +46,6 @@ export function humanView(output: Output, secrets: Secrets): RunView & { say(lin
         process.stderr.write(`merge-lane: error: ${describeEvent(event).replace(/ {2,}/, ': ')}\n`),
       );
     },
-    onIntake: (intake) => reportIgnored(intake, logger),
     follow(lane) {
       const progress = createProgress(Date.now(), output.colours);
       return screen.live((columns) =>

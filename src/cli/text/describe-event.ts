@@ -3,7 +3,7 @@ import { namesTests } from '../../domain/failure-report.ts';
 import { prName, shortSha } from '../../domain/ids.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import { type Colours, NO_COLOURS } from './colours.ts';
-import { formatDuration, listed, prList } from './phrases.ts';
+import { formatDuration, listed, prList, prsOrBase } from './phrases.ts';
 import { safeLine } from './safe-text.ts';
 
 type Tone = 'green' | 'red' | 'yellow' | 'dim' | 'cyan';
@@ -21,7 +21,7 @@ export function describeFailure(event: EventOf<'failed'>): string {
 }
 
 function describeRun(event: EventOf<'gate'>): string {
-  const subject = event.prs.length === 0 ? 'the base' : prList(event.prs);
+  const subject = prsOrBase(event.prs);
   const detail = event.reason ?? (namesTests(event.tests) ? listed(event.tests, event.tests_total) : '');
   return `${subject} (${event.run_id}, ${formatDuration(event.duration_ms)})${detail ? `: ${detail}` : ''}`;
 }

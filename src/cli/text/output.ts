@@ -14,22 +14,20 @@ export interface Output {
   drained(): Promise<void>;
 }
 
-export function createOutput(
-  stream: NodeJS.WriteStream = process.stdout,
-  env: NodeJS.ProcessEnv = process.env,
-): Output {
+export function createOutput(): Output {
+  const { stdout, env } = process;
   const closing = new AbortController();
-  stream.on('error', (error) => closing.abort(error));
+  stdout.on('error', (error) => closing.abort(error));
   const write = (text: string): void => {
-    if (!closing.signal.aborted) stream.write(text);
+    if (!closing.signal.aborted) stdout.write(text);
   };
   return {
-    colours: coloursFor(stream, env),
+    colours: coloursFor(stdout, env),
     closed: closing.signal,
     write,
     print: (line) => write(`${line}\n`),
     json: (value) => write(`${safeJson(value)}\n`),
     drained: () =>
-      new Promise((resolve) => (closing.signal.aborted ? resolve() : stream.write('', () => resolve()))),
+      new Promise((resolve) => (closing.signal.aborted ? resolve() : stdout.write('', () => resolve()))),
   };
 }

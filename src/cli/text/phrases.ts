@@ -32,6 +32,11 @@ export function prList(prs: readonly PrId[]): string {
   return listed(prs.map(prName));
 }
 
+/** What a batch or a run tests, or what a PR conflicts with. */
+export function prsOrBase(prs: readonly PrId[]): string {
+  return prs.length === 0 ? 'the base' : prList(prs);
+}
+
 /** The time since an ISO 8601 instant, in whole seconds at the finest. */
 export function formatAge(since: string, nowMs: number): string {
   const seconds = Math.round((nowMs - Date.parse(since)) / 1000);

@@ -1,8 +1,8 @@
 import { type PrId, prName, shortSha } from '../../domain/ids.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { PlanView } from '../../domain/views.ts';
-import { type Colours, NO_COLOURS } from './colours.ts';
-import { counted, listed, prList } from './phrases.ts';
+import type { Colours } from './colours.ts';
+import { counted, listed, prsOrBase } from './phrases.ts';
 import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';
 
@@ -13,7 +13,7 @@ function section(title: string, rows: string[][]): string[] {
 }
 
 /** Several lines, safe for a terminal, with no newline at the end. */
-export function renderPlan(plan: PlanView, colours: Colours = NO_COLOURS): string {
+export function renderPlan(plan: PlanView, colours: Colours): string {
   const { candidate } = plan;
   const base = `${safeLine(plan.branch)} at ${shortSha(plan.base)}`;
   const heading = candidate
@@ -32,7 +32,7 @@ export function renderPlan(plan: PlanView, colours: Colours = NO_COLOURS): strin
   ]);
   const conflicts = plan.conflicts.map(({ pr, paths, conflicts_with: others }) => [
     nameOf(pr),
-    `with ${others.length === 0 ? 'the base' : prList(others)}${paths.length > 0 ? ` in ${listed(paths)}` : ''}`,
+    `with ${prsOrBase(others)}${paths.length > 0 ? ` in ${listed(paths)}` : ''}`,
   ]);
   const leftOut = plan.left_out.map(({ pr, reason }) => [nameOf(pr), safeLine(reason)]);
 

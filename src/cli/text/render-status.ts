@@ -1,9 +1,10 @@
 import { prName, shortSha } from '../../domain/ids.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { BatchView, LaneStatus, RowReport, RowState } from '../../domain/views.ts';
+import type { Result } from '../../rpc/methods.ts';
 import type { Colours } from './colours.ts';
 import { describeEvent } from './describe-event.ts';
-import { counted, formatAge, prList } from './phrases.ts';
+import { counted, formatAge, prsOrBase } from './phrases.ts';
 import { safeLine, safeText } from './safe-text.ts';
 import { table } from './table.ts';
 
@@ -20,10 +21,9 @@ function stateWord(state: RowState, colours: Colours): string {
 }
 
 function batchLines(batch: BatchView, nowMs: number, colours: Colours): string[] {
-  const subject = batch.prs.length === 0 ? 'the base' : prList(batch.prs);
   const details = [batch.run_id, formatAge(batch.started_at, nowMs)].filter(Boolean).join(', ');
   return [
-    `  ${colours.cyan(safeLine(batch.batch_id))}  ${safeLine(`${batch.state}: ${subject} (${details})`)}`,
+    `  ${colours.cyan(safeLine(batch.batch_id))}  ${safeLine(`${batch.state}: ${prsOrBase(batch.prs)} (${details})`)}`,
     ...(batch.last_line ? [`    ${colours.dim(safeLine(batch.last_line))}`] : []),
   ];
 }
@@ -58,11 +58,7 @@ function laneLines(lane: LaneStatus, nowMs: number, colours: Colours): string[] 
   ];
 }
 
-export function renderStatus(
-  status: { readonly k: number; readonly in_flight: number; readonly lanes: readonly LaneStatus[] },
-  nowMs: number,
-  colours: Colours,
-): string[] {
+export function renderStatus(status: Result<'lane.status'>, nowMs: number, colours: Colours): string[] {
   return [
     ...status.lanes.flatMap((lane) => [...laneLines(lane, nowMs, colours), '']),
     `${status.in_flight} of ${counted(status.k, 'slot')} in use.`,
