@@ -89,6 +89,8 @@ function wire(options: MirrorOptions): Mirror {
     remote: createRemote(link),
     checkouts: { prepare: (request, signal) => lock.use(() => checkouts.prepare(request, signal)) },
     tidy: () => tidy.run(),
-    close: async () => void (await Promise.all([tidy.stop(), processes.close()])),
+    async close() {
+      await Promise.all([tidy.stop(), processes.close()]);
+    },
   };
 }
