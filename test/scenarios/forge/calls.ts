@@ -13,9 +13,15 @@ const CALLS_PER_PR = {
 /** Far enough apart that a call or two which the forge made the lane repeat rounds away, and one more per PR does not. */
 const STEP = 5;
 
-/** Gitea checks the open PRs again after each merge. How often the lane meets that is a matter of timing. */
-const unlessBusy = (reply) =>
-  !/try again later|"mergeable":false,"merged":false/.test(String(reply.body)) && reply;
+/**
+ * In the background, Gitea checks the open PRs again after each merge, and learns of a pushed branch, for which
+ * it opens no PR until then. How often the lane meets either is a matter of timing.
+ */
+function unlessBusy(call, reply) {
+  const checking = /try again later|"mergeable":false,"merged":false/.test(String(reply.body));
+  const branchUnknown = call.method === 'POST' && call.path.endsWith('/pulls') && reply.status === 404;
+  return !checking && !branchUnknown && reply;
+}
 
 export function callScenarios(stage: Stage) {
   async function callsToLand(count: number, landing) {
@@ -24,7 +30,11 @@ export function callScenarios(stage: Stage) {
     const nowMs = clock.nowMs();
     clock.nowMs = () => nowMs;
     if (stage.name === 'gitea')
-      world.api.intercept('any', (_, proceed) => until(() => proceed().then(unlessBusy)), Infinity);
+      world.api.intercept(
+        'any',
+        (call, proceed) => until(async () => unlessBusy(call, await proceed())),
+        Infinity,
+      );
     const prs = await open(...Array.from({ length: count }, (_, n) => `pr-${n}`));
     await lane.settle();
     world.api.calls.length = 0;

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { uniqueSleep } from '../../support/command-gate.ts';
+import { lateClock } from '../../support/late-clock.ts';
 import { git } from '../../support/origin.ts';
 import { NO_BROKEN_FILES, plainGit, startLane } from '../../support/lane.ts';
 import { start, underEachStrategy } from './start.ts';
@@ -79,7 +81,7 @@ underEachStrategy((start) => {
   test.for([['a'], ['a', 'b', 'c']])('a short outage blames nobody', async (names) => {
     const { lane, branches } = await start({ check: counted(`[ $n -gt 2 ] || ${fail('database')}`) });
     await lane.land(...branches(...names));
-    await expect.poll(() => lane.merged().map(String).toSorted(), { timeout: 30_000 }).toEqual(names);
+    await expect.poll(() => lane.merged().map(String).toSorted()).toEqual(names);
   });
 
   test('of two PRs that are red only together, one lands', async () => {
@@ -105,9 +107,11 @@ underEachStrategy((start) => {
   });
 
   test('a gate that hangs fails its PR as a timeout', async () => {
+    const sleep = uniqueSleep();
     const { lane, branches } = await start({
-      check: '[ ! -e hangs ] || sleep 999',
-      gate: { timeoutMs: 1500 },
+      check: `[ ! -e hangs ] || ${sleep.command}`,
+      gate: { timeoutMs: 123 },
+      clock: lateClock(123, () => sleep.pids().length > 0),
     });
     await lane.land(...branches('hangs'));
     expect(lane.eventsOf('failed')).toMatchObject([

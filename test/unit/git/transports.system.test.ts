@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { LaneFault } from '../../../src/domain/errors.ts';
 import { cliPath, scratchDir, until } from '../../support/basics.ts';
 import { commandsWith, listen, loginWith, serveOverHttp } from '../../support/git-http.ts';
+import { lateClock } from '../../support/late-clock.ts';
 import { candidateOf, checkoutOf, errorOf, mirrorOf } from '../../support/mirror.ts';
 import { createOrigin, git } from '../../support/origin.ts';
 
@@ -19,9 +20,10 @@ async function silentServer() {
   return server;
 }
 
-test.each([{ idleMs: 1000 }, { deadlineMs: 1000 }])('a silent server is left at %o', async (timeouts) => {
-  const { url } = await silentServer();
-  const { remote } = await mirrorOf(url, { timeouts });
+test.each([{ idleMs: 123 }, { deadlineMs: 123 }])('a silent server is left at %o', async (timeouts) => {
+  const server = await silentServer();
+  const { url } = server;
+  const { remote } = await mirrorOf(url, { timeouts, clock: lateClock(123, () => server.requests > 0) });
   expect(await errorOf(remote.fetch('main', []))).toMatchObject({
     kind: 'remote',
     message: expect.stringContaining('in time'),
