@@ -16,7 +16,7 @@ test("the README's commands work as written, from a fresh clone to a landed PR",
   const [demo, tests, install, run, daemon, enqueue, ...unknown] = blocks;
   expect(unknown).toEqual([]);
   // CI runs these two itself.
-  expect(read('.ci/run').split('\n')).toEqual(expect.arrayContaining(tests.split(' && ')));
+  expect(read('.ci/run').split(/\n */)).toEqual(expect.arrayContaining(tests.split(' && ')));
 
   const home = scratchDir();
   const user = { npm_config_prefix: home, XDG_STATE_HOME: home, PATH: `${home}/bin:${env.PATH}` };
