@@ -18,19 +18,15 @@ const Entry = z.object({
 });
 const AccessList = z.object({ acesDictionary: z.record(z.string(), Entry) });
 
-export function createAccount(client: Client): Account {
+export async function readAccount(client: Client): ReturnType<Account['read']> {
+  const user = await readUser(client);
+  const repository = await readRepository(client);
+  const rights = await ifPermitted(client, rightsOf(client, user.descriptor, repository, null));
+  const has = (bits: number): boolean | null => (rights === null ? null : (rights & bits) !== 0);
   return {
-    async read() {
-      const user = await readUser(client);
-      const repository = await readRepository(client);
-      const rights = await ifPermitted(client, rightsOf(client, user.descriptor, repository, null));
-      const has = (bits: number): boolean | null => (rights === null ? null : (rights & bits) !== 0);
-      return {
-        name: client.guard.line(user.providerDisplayName),
-        mayWrite: has(CONTRIBUTE),
-        admin: has(BYPASS_WHEN_PUSHING | BYPASS_WHEN_COMPLETING | EDIT_POLICIES),
-      };
-    },
+    name: client.guard.line(user.providerDisplayName),
+    mayWrite: has(CONTRIBUTE),
+    admin: has(BYPASS_WHEN_PUSHING | BYPASS_WHEN_COMPLETING | EDIT_POLICIES),
   };
 }
 

@@ -2,7 +2,6 @@ import * as z from 'zod';
 import type { CommitSha } from '../../domain/ids.ts';
 import { lastOfEach } from '../../domain/lists.ts';
 import type { Check } from '../../domain/pulls.ts';
-import type { Checks } from '../../ports/forge.ts';
 import { ForgeTime } from '../shared/head-order.ts';
 import { readSteady } from '../shared/steady-list.ts';
 import {
@@ -51,26 +50,22 @@ const STATES = new Map<string, Check['state']>([
   ['error', 'aborted'],
 ]);
 
-export function createChecks(client: Client): Checks {
-  return {
-    async read(commit) {
-      const repository = await readRepository(client);
-      const answer = await client.repo('GET', `/commits/${commit}`);
-      // The gate asks about a commit before it pushes it.
-      if (answer.status === 404) return [];
-      const pushedAtMs = answer.as(Commit).push?.date;
-      const checks = [
-        ...(await statusesOn(client, commit)),
-        ...(await buildsOf(client, repository, commit, pushedAtMs)),
-      ];
-      return checks.map(({ name, state, summary, url }) => ({
-        name: client.guard.line(name),
-        state,
-        summary: client.guard.line(summary),
-        url: client.guard.link(url),
-      }));
-    },
-  };
+export async function readChecks(client: Client, commit: CommitSha): Promise<Check[]> {
+  const repository = await readRepository(client);
+  const answer = await client.repo('GET', `/commits/${commit}`);
+  // The gate asks about a commit before it pushes it.
+  if (answer.status === 404) return [];
+  const pushedAtMs = answer.as(Commit).push?.date;
+  const checks = [
+    ...(await statusesOn(client, commit)),
+    ...(await buildsOf(client, repository, commit, pushedAtMs)),
+  ];
+  return checks.map(({ name, state, summary, url }) => ({
+    name: client.guard.line(name),
+    state,
+    summary: client.guard.line(summary),
+    url: client.guard.link(url),
+  }));
 }
 
 async function statusesOn(client: Client, commit: CommitSha): Promise<Check[]> {

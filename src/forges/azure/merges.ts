@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { LaneFault, messageOf } from '../../domain/errors.ts';
 import type { CommitSha } from '../../domain/ids.ts';
 import type { MergeOutcome } from '../../domain/pulls.ts';
-import type { Merges } from '../../ports/forge.ts';
 import { LostReply, mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
 import { type Client, knownRepository } from './client.ts';
@@ -31,23 +30,19 @@ interface Attempt {
 }
 
 // Policies are Azure DevOps's to enforce, so they are read only to explain a refusal.
-export function createMerges(client: Client): Merges {
-  return {
-    async merge(pr, wanted) {
-      const throwIfStale = client.guard.watchForWaits();
-      const request = await readPullRequest(client, pr);
-      if (!request) return GONE;
-      if (request.status !== 'active') return ended(request, wanted);
-      // It compares the pin with the head that it last judged, which trails a push.
-      const { tip } = await readSource(client, request);
-      if (!tip) return { kind: 'refused', reason: 'Its source branch is gone, or cannot be read.' };
-      if (wanted !== null && tip !== wanted) return { kind: 'head-moved' };
-      if (request.mergeStatus === 'queued' || request.lastMergeSourceCommit?.commitId !== tip) {
-        return { kind: 'busy', reason: 'Azure DevOps is still working on it.' };
-      }
-      return complete(client, { pr, pin: tip }, throwIfStale);
-    },
-  };
+export async function merge(client: Client, pr: number, wanted: CommitSha | null): Promise<MergeOutcome> {
+  const throwIfStale = client.guard.watchForWaits();
+  const request = await readPullRequest(client, pr);
+  if (!request) return GONE;
+  if (request.status !== 'active') return ended(request, wanted);
+  // It compares the pin with the head that it last judged, which trails a push.
+  const { tip } = await readSource(client, request);
+  if (!tip) return { kind: 'refused', reason: 'Its source branch is gone, or cannot be read.' };
+  if (wanted !== null && tip !== wanted) return { kind: 'head-moved' };
+  if (request.mergeStatus === 'queued' || request.lastMergeSourceCommit?.commitId !== tip) {
+    return { kind: 'busy', reason: 'Azure DevOps is still working on it.' };
+  }
+  return complete(client, { pr, pin: tip }, throwIfStale);
 }
 
 function ended(request: PullRequest, pin: CommitSha | null): MergeOutcome {

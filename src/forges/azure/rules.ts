@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { BranchRules } from '../../domain/pulls.ts';
-import type { Rules } from '../../ports/forge.ts';
 import { ifPermitted } from './account.ts';
 import { type Client, listByToken, PREVIEW, type Repository, readRepository } from './client.ts';
 import {
@@ -18,21 +17,17 @@ const NO_MERGE_COMMITS = {
   remedy: 'In that policy, allow "Basic merge (no fast-forward)".',
 };
 
-export function createRules(client: Client): Rules {
+export async function readRules(client: Client, branch: string): Promise<BranchRules> {
+  const policies = await readPolicies(client, await readRepository(client), `refs/heads/${branch}`);
+  const statuses = policies
+    .filter((policy) => policy.kind === 'status' && !isLaneStatus(policy) && !isConditionalStatus(policy))
+    .map((policy) => client.guard.line(statusRequiredBy(policy)));
   return {
-    async read(branch) {
-      const policies = await readPolicies(client, await readRepository(client), `refs/heads/${branch}`);
-      const statuses = policies
-        .filter((policy) => policy.kind === 'status' && !isLaneStatus(policy) && !isConditionalStatus(policy))
-        .map((policy) => client.guard.line(statusRequiredBy(policy)));
-      return {
-        protected: policies.some(isOnBranch),
-        requiredChecks: [...new Set([...(await pipelineNames(client, policies)), ...statuses])],
-        upToDate: policies.some(expiresWithTarget),
-        upToDateSetting: 'the build expiration "Immediately when the branch is updated"',
-        obstacle: obstacleIn(policies),
-      };
-    },
+    protected: policies.some(isOnBranch),
+    requiredChecks: [...new Set([...(await pipelineNames(client, policies)), ...statuses])],
+    upToDate: policies.some(expiresWithTarget),
+    upToDateSetting: 'the build expiration "Immediately when the branch is updated"',
+    obstacle: obstacleIn(policies),
   };
 }
 

@@ -10,14 +10,10 @@ const Team = z.object({
   units_map: z.record(z.string(), z.string()).nullish(),
 });
 
-export function createAccount(client: Client): Account {
-  return {
-    async read() {
-      const self = await client.self();
-      const { permissions } = await client.repo();
-      return { name: self.login, mayWrite: permissions.push, admin: permissions.admin || self.is_admin };
-    },
-  };
+export async function readAccount(client: Client): ReturnType<Account['read']> {
+  const self = await client.self();
+  const { permissions } = await client.repo();
+  return { name: self.login, mayWrite: permissions.push, admin: permissions.admin || self.is_admin };
 }
 
 /**

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { CommitSha } from '../../domain/ids.ts';
 import type { Check } from '../../domain/pulls.ts';
-import type { Checks } from '../../ports/forge.ts';
 import { readCounted } from '../shared/lists.ts';
 import { type Client, listOf, PAGE_SIZE } from './client.ts';
 
@@ -22,10 +21,6 @@ const STATES = new Map<string, Check['state']>([
   ['skipped', 'skipped'],
   ['warning', 'skipped'],
 ]);
-
-export function createChecks(client: Client): Checks {
-  return { read: (commit) => readChecks(client, commit) };
-}
 
 export async function readChecks({ call, guard, root }: Client, commit: CommitSha): Promise<Check[]> {
   const statuses = await readCounted(

@@ -1,21 +1,18 @@
 import { LaneFault } from '../../domain/errors.ts';
+import type { CommitSha } from '../../domain/ids.ts';
 import type { MergeOutcome } from '../../domain/pulls.ts';
-import type { Merges } from '../../ports/forge.ts';
 import { mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
 import type { Client } from './client.ts';
 import { LANE_MAY_NOT_MERGE, MERGE_COMMITS_FORBIDDEN } from './rules.ts';
 
-export function createMerges({ call, guard }: Client): Merges {
-  return {
-    merge: (pr, pin) =>
-      mergeOnce(async () => {
-        // Without `force_merge`, Gitea holds an admin to the rules as well.
-        const body = { Do: 'merge', head_commit_id: pin ?? undefined, delete_branch_after_merge: false };
-        const answer = await call('POST', `/pulls/${pr}/merge`, { kind: 'merge', body });
-        return outcomeOf(answer, guard.words(answer.body));
-      }),
-  };
+export function merge({ call, guard }: Client, pr: number, pin: CommitSha | null): Promise<MergeOutcome> {
+  return mergeOnce(async () => {
+    // Without `force_merge`, Gitea holds an admin to the rules as well.
+    const body = { Do: 'merge', head_commit_id: pin ?? undefined, delete_branch_after_merge: false };
+    const answer = await call('POST', `/pulls/${pr}/merge`, { kind: 'merge', body });
+    return outcomeOf(answer, guard.words(answer.body));
+  });
 }
 
 function outcomeOf(answer: Answer, said: string): MergeOutcome {

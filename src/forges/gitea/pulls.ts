@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { CommitSha } from '../../domain/ids.ts';
+import { CommitSha, type PrId } from '../../domain/ids.ts';
 import type { Pull, PullSummary, Readiness } from '../../domain/pulls.ts';
-import type { Forge, Pulls } from '../../ports/forge.ts';
+import type { Pulls } from '../../ports/forge.ts';
 import { onceEach, readEach, remembered } from '../shared/lists.ts';
 import { unmet } from '../shared/required-checks.ts';
 import { shorten } from '../shared/words.ts';
@@ -48,40 +48,43 @@ function summaryOf({ number, head, base, labels }: GiteaPull): PullSummary | nul
   };
 }
 
-export function createReadPulls(client: Client): Forge['readPulls'] {
-  async function judge(pull: GiteaPull, head: CommitSha, protection: Protection | null): Promise<Readiness> {
-    if (pull.state !== 'open') return unmet('it is not open');
-    if (protection === null) return unmet('its target branch does not exist');
-    const reviews = protection.protected ? await client.list(`/pulls/${pull.number}/reviews`, Review) : [];
-    const checks = protection.checks.length > 0 ? await readChecks(client, head) : [];
-    return readinessOf({ ...pull, reviews, checks }, protection);
-  }
+export function readPulls(client: Client, prs: readonly PrId[]): Promise<Map<PrId, Pull>> {
+  const protectionOf = remembered((branch: string) => readProtection(client, branch));
+  const checkRepo = remembered<void, unknown>(() => client.repo());
+  return readEach(prs, async (pr): Promise<Pull | null> => {
+    const answer = await client.call('GET', `/pulls/${pr}`);
+    if (answer.status === 404) {
+      // A token that has lost the repository gets the same answer, and that must not end any row.
+      await checkRepo();
+      return null;
+    }
+    const pull = answer.as(GiteaPull);
+    const summary = summaryOf(pull);
+    if (summary === null) return null;
+    const protection = pull.state === 'open' ? await protectionOf(pull.base.ref) : null;
+    return {
+      ...summary,
+      state: pull.merged ? 'merged' : pull.state,
+      title: client.guard.line(pull.title),
+      source: { ref: `refs/pull/${pr}/head` },
+      readiness: await judge(client, pull, summary.head, protection),
+      behind: protection?.detail?.block_on_outdated_branch === true && pull.merge_base !== pull.base.sha,
+      inForgeStack: false,
+    };
+  });
+}
 
-  return (prs) => {
-    const protectionOf = remembered((branch: string) => readProtection(client, branch));
-    const checkRepo = remembered<void, unknown>(() => client.repo());
-    return readEach(prs, async (pr): Promise<Pull | null> => {
-      const answer = await client.call('GET', `/pulls/${pr}`);
-      if (answer.status === 404) {
-        // A token that has lost the repository gets the same answer, and that must not end any row.
-        await checkRepo();
-        return null;
-      }
-      const pull = answer.as(GiteaPull);
-      const summary = summaryOf(pull);
-      if (summary === null) return null;
-      const protection = pull.state === 'open' ? await protectionOf(pull.base.ref) : null;
-      return {
-        ...summary,
-        state: pull.merged ? 'merged' : pull.state,
-        title: client.guard.line(pull.title),
-        source: { ref: `refs/pull/${pr}/head` },
-        readiness: await judge(pull, summary.head, protection),
-        behind: protection?.detail?.block_on_outdated_branch === true && pull.merge_base !== pull.base.sha,
-        inForgeStack: false,
-      };
-    });
-  };
+async function judge(
+  client: Client,
+  pull: GiteaPull,
+  head: CommitSha,
+  protection: Protection | null,
+): Promise<Readiness> {
+  if (pull.state !== 'open') return unmet('it is not open');
+  if (protection === null) return unmet('its target branch does not exist');
+  const reviews = protection.protected ? await client.list(`/pulls/${pull.number}/reviews`, Review) : [];
+  const checks = protection.checks.length > 0 ? await readChecks(client, head) : [];
+  return readinessOf({ ...pull, reviews, checks }, protection);
 }
 
 export function createPulls(client: Client): Pulls {

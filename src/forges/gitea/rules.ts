@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
-import type { Rules } from '../../ports/forge.ts';
 import { encodePath } from '../shared/address.ts';
 import { type Client, listOf } from './client.ts';
 
@@ -59,33 +58,29 @@ export async function readProtection({ call }: Client, name: string): Promise<Pr
   };
 }
 
-export function createRules(client: Client): Rules {
+export async function readRules(client: Client, branch: string): Promise<BranchRules> {
+  const repo = await client.repo();
+  const protection = await readProtection(client, branch);
+  if (protection === null) {
+    throw new LaneFault(
+      'remote',
+      `Gitea has no branch ${branch}.`,
+      'Check the name of the integration branch.',
+    );
+  }
+  let obstacle: BranchRules['obstacle'] = null;
+  if (repo.archived || !repo.has_pull_requests) {
+    obstacle = {
+      reason: 'The repository is archived, or has pull requests turned off.',
+      remedy: 'Change that under Settings > Repository.',
+    };
+  } else if (!repo.allow_merge_commits) obstacle = MERGE_COMMITS_FORBIDDEN;
+  else if (!protection.laneMayMerge) obstacle = LANE_MAY_NOT_MERGE;
   return {
-    async read(branch) {
-      const repo = await client.repo();
-      const protection = await readProtection(client, branch);
-      if (protection === null) {
-        throw new LaneFault(
-          'remote',
-          `Gitea has no branch ${branch}.`,
-          'Check the name of the integration branch.',
-        );
-      }
-      let obstacle: BranchRules['obstacle'] = null;
-      if (repo.archived || !repo.has_pull_requests) {
-        obstacle = {
-          reason: 'The repository is archived, or has pull requests turned off.',
-          remedy: 'Change that under Settings > Repository.',
-        };
-      } else if (!repo.allow_merge_commits) obstacle = MERGE_COMMITS_FORBIDDEN;
-      else if (!protection.laneMayMerge) obstacle = LANE_MAY_NOT_MERGE;
-      return {
-        protected: protection.protected,
-        requiredChecks: protection.checks,
-        upToDate: protection.protected ? (protection.detail?.block_on_outdated_branch ?? null) : false,
-        upToDateSetting: 'Block merge if pull request is outdated',
-        obstacle,
-      };
-    },
+    protected: protection.protected,
+    requiredChecks: protection.checks,
+    upToDate: protection.protected ? (protection.detail?.block_on_outdated_branch ?? null) : false,
+    upToDateSetting: 'Block merge if pull request is outdated',
+    obstacle,
   };
 }

@@ -4,14 +4,10 @@ import type { Client } from './client.ts';
 
 const Repo = z.object({ permissions: z.object({ admin: z.boolean(), push: z.boolean() }).optional() });
 
-export function createAccount(client: Client): Account {
-  return {
-    async read() {
-      const { login } = await client.self();
-      const { permissions } = (await client.call('GET /repos/{owner}/{repo}')).as(Repo);
-      // An App has no role in a repository, so these flags say nothing of it.
-      const role = login.endsWith('[bot]') ? undefined : permissions;
-      return { name: login, mayWrite: role?.push ?? null, admin: role?.admin ?? null };
-    },
-  };
+export async function readAccount(client: Client): ReturnType<Account['read']> {
+  const { login } = await client.self();
+  const { permissions } = (await client.call('GET /repos/{owner}/{repo}')).as(Repo);
+  // An App has no role in a repository, so these flags say nothing of it.
+  const role = login.endsWith('[bot]') ? undefined : permissions;
+  return { name: login, mayWrite: role?.push ?? null, admin: role?.admin ?? null };
 }

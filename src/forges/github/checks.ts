@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { CommitSha } from '../../domain/ids.ts';
 import type { Check } from '../../domain/pulls.ts';
-import type { Checks } from '../../ports/forge.ts';
 import { readCounted } from '../shared/lists.ts';
 import { type Client, PAGE_SIZE } from './client.ts';
 
@@ -58,19 +57,12 @@ export function stateOf(word: string | null): Check['state'] {
   return STATES.get(word?.toLowerCase() ?? '') ?? 'pending';
 }
 
-export function createChecks(client: Client): Checks {
-  return {
-    read: async (commit) =>
-      (await readChecks(client, commit)).map(({ name, state, summary, url }) => ({
-        name,
-        state,
-        summary,
-        url,
-      })),
-  };
+export async function readChecks(client: Client, commit: CommitSha): Promise<Check[]> {
+  return (await readGitHubChecks(client, commit)).map(({ run: _run, ...check }) => check);
 }
 
-export async function readChecks({ call, guard }: Client, ref: CommitSha): Promise<(Check & GitHubCheck)[]> {
+export async function readGitHubChecks(client: Client, ref: CommitSha): Promise<(Check & GitHubCheck)[]> {
+  const { call, guard } = client;
   let unpushed = false;
   const statuses = await readCounted(
     async (page) => {

@@ -1,13 +1,13 @@
 import type { Forge } from '../../ports/forge.ts';
 import type { ForgeContext } from '../shared/context.ts';
-import { createAccount } from './account.ts';
-import { createChecks } from './checks.ts';
+import { readAccount } from './account.ts';
+import { readChecks } from './checks.ts';
 import { createClient } from './client.ts';
 import { createLabels } from './labels.ts';
-import { createMerges } from './merges.ts';
+import { merge } from './merges.ts';
 import { createNotices } from './notices.ts';
 import { createPulls, createReadPulls } from './pulls.ts';
-import { createRules } from './rules.ts';
+import { readRules } from './rules.ts';
 
 export function createGitHubForge(context: ForgeContext): Forge {
   const client = createClient(context);
@@ -16,12 +16,12 @@ export function createGitHubForge(context: ForgeContext): Forge {
     readPulls,
     host: {
       pulls: createPulls(client),
-      rules: createRules(client),
-      merges: createMerges(client, readPulls),
-      checks: createChecks(client),
+      rules: { read: (branch) => readRules(client, branch) },
+      merges: { merge: (pr, pin) => merge(client, readPulls, pr, pin) },
+      checks: { read: (commit) => readChecks(client, commit) },
       labels: createLabels(client),
       notices: createNotices(client),
-      account: createAccount(client),
+      account: { read: () => readAccount(client) },
     },
   };
 }

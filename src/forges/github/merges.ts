@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import { CommitSha } from '../../domain/ids.ts';
 import type { MergeOutcome, Pull } from '../../domain/pulls.ts';
-import type { Forge, Merges } from '../../ports/forge.ts';
+import type { Forge } from '../../ports/forge.ts';
 import { mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
 import type { Client } from './client.ts';
@@ -12,19 +12,20 @@ const Merged = z.object({ merged: z.literal(true), sha: CommitSha });
 
 // The synchronous call is the one that Enterprise Server has too, and it can never enqueue a PR or take a
 // stack with it.
-export function createMerges({ call, guard }: Client, readPulls: Forge['readPulls']): Merges {
-  return {
-    async merge(pr, pin) {
-      const outcome = await mergeOnce(async () => {
-        const request = { pull_number: pr, merge_method: 'merge', sha: pin ?? undefined };
-        const answer = await call('PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge', request, 'merge');
-        return outcomeOf(answer, guard.words(answer.body));
-      });
-      if (outcome.kind !== 'refused') return outcome;
-      // Each PR's own target is read with it, so no branch need be named.
-      return explained(outcome.reason, (await readPulls([pr], '')).get(pr), pin);
-    },
-  };
+export async function merge(
+  { call, guard }: Client,
+  readPulls: Forge['readPulls'],
+  pr: number,
+  pin: CommitSha | null,
+): Promise<MergeOutcome> {
+  const outcome = await mergeOnce(async () => {
+    const request = { pull_number: pr, merge_method: 'merge', sha: pin ?? undefined };
+    const answer = await call('PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge', request, 'merge');
+    return outcomeOf(answer, guard.words(answer.body));
+  });
+  if (outcome.kind !== 'refused') return outcome;
+  // Each PR's own target is read with it, so no branch need be named.
+  return explained(outcome.reason, (await readPulls([pr], '')).get(pr), pin);
 }
 
 function outcomeOf(answer: Answer, said: string): MergeOutcome {

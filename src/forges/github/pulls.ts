@@ -5,7 +5,7 @@ import type { Forge, Pulls } from '../../ports/forge.ts';
 import { mapBounded, onceEach, pullNumbers, remembered } from '../shared/lists.ts';
 import { unmet } from '../shared/required-checks.ts';
 import { shorten } from '../shared/words.ts';
-import { readChecks } from './checks.ts';
+import { readGitHubChecks } from './checks.ts';
 import type { Client } from './client.ts';
 import { createPullQuery, type QueriedPull } from './pull-query.ts';
 import { readinessOf } from './readiness.ts';
@@ -48,7 +48,8 @@ export function createReadPulls(client: Client): Forge['readPulls'] {
         ...pull,
         reviews: pull.latestOpinionatedReviews.map((review) => review.state),
         unresolvedThreads: pull.reviewThreads.some((thread) => !thread.isResolved),
-        checks: pull.checks ?? (rules.checks.length > 0 ? await readChecks(client, pull.headRefOid) : []),
+        checks:
+          pull.checks ?? (rules.checks.length > 0 ? await readGitHubChecks(client, pull.headRefOid) : []),
       },
       rules,
     );

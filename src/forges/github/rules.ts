@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
-import type { Rules } from '../../ports/forge.ts';
 import { type Client, PAGE_SIZE } from './client.ts';
 
 // Classic branch protection and rulesets may both apply, and each is read from its own place.
@@ -165,24 +164,20 @@ export async function readRequirements(client: Client, branch: string): Promise<
   };
 }
 
-export function createRules(client: Client): Rules {
+export async function readRules(client: Client, branch: string): Promise<BranchRules> {
+  const found = await readRequirements(client, branch);
+  if (found === null) {
+    throw new LaneFault(
+      'remote',
+      `GitHub has no branch ${branch}.`,
+      'Check the name of the integration branch.',
+    );
+  }
   return {
-    async read(branch) {
-      const found = await readRequirements(client, branch);
-      if (found === null) {
-        throw new LaneFault(
-          'remote',
-          `GitHub has no branch ${branch}.`,
-          'Check the name of the integration branch.',
-        );
-      }
-      return {
-        protected: found.protected,
-        requiredChecks: [...new Set(found.checks.map((check) => check.name))],
-        upToDate: found.upToDate,
-        upToDateSetting: 'Require branches to be up to date before merging',
-        obstacle: found.obstacle,
-      };
-    },
+    protected: found.protected,
+    requiredChecks: [...new Set(found.checks.map((check) => check.name))],
+    upToDate: found.upToDate,
+    upToDateSetting: 'Require branches to be up to date before merging',
+    obstacle: found.obstacle,
   };
 }

@@ -7,18 +7,14 @@ export const ROLE = { none: 0, developer: 30, maintainer: 40 } as const;
 const User = z.object({ id: z.int(), username: z.string(), is_admin: z.boolean().optional() });
 const Member = z.object({ access_level: z.int(), state: z.string() });
 
-export function createAccount(client: Client): Account {
+export async function readAccount(client: Client): ReturnType<Account['read']> {
+  const user = await readUser(client);
+  const role = user.is_admin ? ROLE.maintainer : await roleOf(client, user.id);
+  // A maintainer can lift a branch's protection.
   return {
-    async read() {
-      const user = await readUser(client);
-      const role = user.is_admin ? ROLE.maintainer : await roleOf(client, user.id);
-      // A maintainer can lift a branch's protection.
-      return {
-        name: client.guard.line(user.username),
-        mayWrite: role >= ROLE.developer,
-        admin: role >= ROLE.maintainer,
-      };
-    },
+    name: client.guard.line(user.username),
+    mayWrite: role >= ROLE.developer,
+    admin: role >= ROLE.maintainer,
   };
 }
 

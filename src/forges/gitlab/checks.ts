@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { CommitSha } from '../../domain/ids.ts';
 import { lastOfEach } from '../../domain/lists.ts';
 import type { Check } from '../../domain/pulls.ts';
-import type { Checks } from '../../ports/forge.ts';
 import { listed } from '../shared/required-checks.ts';
 import { readSteady } from '../shared/steady-list.ts';
 import { type Client, PER_PAGE } from './client.ts';
@@ -52,51 +51,44 @@ const NOT_THE_CODE = new Set([
   'stuck_or_timeout_failure',
 ]);
 
-export function createChecks(client: Client): Checks {
+export async function readChecks(client: Client, commit: CommitSha): Promise<Check[]> {
   const { api, project, guard } = client;
-
-  async function checksOf(pipeline: Pipeline, statuses: readonly Status[]): Promise<Check[]> {
-    const external = pipeline.source === 'external';
-    const failed =
-      external || !statuses.some(({ status }) => status === 'failed')
-        ? []
-        : await client.list('a list of jobs', FailedJob, (paging) =>
-            api.Jobs.all(project, { pipelineId: pipeline.id, scope: 'failed', ...paging }),
-          );
-    const jobs = statuses.map((status) => ({
-      blocks: !status.allow_failure,
-      check: jobCheck(status, pipeline, failed),
-    }));
-    const blocking = jobs.filter((job) => job.blocks).map((job) => job.check);
-    // An external pipeline is green as soon as any one service has said so. That is no test run.
-    return [...jobs.map((job) => job.check), ...(external ? [] : [pipelineCheck(pipeline, blocking)])];
+  const pipelines = await client.list('a list of pipelines', Pipeline, (paging) =>
+    api.Pipelines.all(project, { sha: commit, ...paging }),
+  );
+  const current = newestOfEach(pipelines.filter((pipeline) => pipeline.sha === commit));
+  if (current.length === 0) return [];
+  const statuses = await readSteady(PER_PAGE, () =>
+    client.list('a list of statuses', Status, (paging) => api.Commits.allStatuses(project, commit, paging)),
+  );
+  const checks: Check[] = [];
+  for (const pipeline of current) {
+    const own = statuses.filter((status) => status.pipeline_id === pipeline.id);
+    checks.push(...(await checksOf(client, pipeline, own)));
   }
+  return checks.map(({ name, state, summary, url }) => ({
+    name: guard.line(name),
+    state,
+    summary: guard.line(summary),
+    url: guard.link(url),
+  }));
+}
 
-  return {
-    async read(commit) {
-      const pipelines = await client.list('a list of pipelines', Pipeline, (paging) =>
-        api.Pipelines.all(project, { sha: commit, ...paging }),
-      );
-      const current = newestOfEach(pipelines.filter((pipeline) => pipeline.sha === commit));
-      if (current.length === 0) return [];
-      const statuses = await readSteady(PER_PAGE, () =>
-        client.list('a list of statuses', Status, (paging) =>
-          api.Commits.allStatuses(project, commit, paging),
-        ),
-      );
-      const checks: Check[] = [];
-      for (const pipeline of current) {
-        const own = statuses.filter((status) => status.pipeline_id === pipeline.id);
-        checks.push(...(await checksOf(pipeline, own)));
-      }
-      return checks.map(({ name, state, summary, url }) => ({
-        name: guard.line(name),
-        state,
-        summary: guard.line(summary),
-        url: guard.link(url),
-      }));
-    },
-  };
+async function checksOf(client: Client, pipeline: Pipeline, statuses: readonly Status[]): Promise<Check[]> {
+  const external = pipeline.source === 'external';
+  const failed =
+    external || !statuses.some(({ status }) => status === 'failed')
+      ? []
+      : await client.list('a list of jobs', FailedJob, (paging) =>
+          client.api.Jobs.all(client.project, { pipelineId: pipeline.id, scope: 'failed', ...paging }),
+        );
+  const jobs = statuses.map((status) => ({
+    blocks: !status.allow_failure,
+    check: jobCheck(status, pipeline, failed),
+  }));
+  const blocking = jobs.filter((job) => job.blocks).map((job) => job.check);
+  // An external pipeline is green as soon as any one service has said so. That is no test run.
+  return [...jobs.map((job) => job.check), ...(external ? [] : [pipelineCheck(pipeline, blocking)])];
 }
 
 /** A new pipeline on a ref replaces the last, but not the statuses that came from outside before it. */

@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import { CommitSha } from '../../domain/ids.ts';
 import type { MergeOutcome } from '../../domain/pulls.ts';
-import type { Merges } from '../../ports/forge.ts';
 import { LostReply, mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
 import type { Client } from './client.ts';
@@ -14,37 +13,33 @@ const GONE: MergeOutcome = { kind: 'refused', reason: 'GitLab has no such merge 
 // "Not now" and "not at all" share these, with no reason given. Older servers use 406.
 const NOT_MERGEABLE = [405, 406, 422];
 
-export function createMerges(client: Client): Merges {
-  return {
-    async merge(pr, pin) {
-      const throwIfStale = client.guard.watchForWaits();
-      const project = await readProject(client);
-      const obstacle = obstacleIn(project);
-      if (obstacle) throw new LaneFault('rules', obstacle.reason, obstacle.remedy);
-      const request = await readMergeRequest(client, pr);
-      if (!request) return GONE;
-      const sha = pin ?? request.sha;
-      const stop = withoutACall(request, sha, project) ?? (await clearSquash(client, request, project));
-      if (stop) return stop;
+export async function merge(client: Client, pr: number, pin: CommitSha | null): Promise<MergeOutcome> {
+  const throwIfStale = client.guard.watchForWaits();
+  const project = await readProject(client);
+  const obstacle = obstacleIn(project);
+  if (obstacle) throw new LaneFault('rules', obstacle.reason, obstacle.remedy);
+  const request = await readMergeRequest(client, pr);
+  if (!request) return GONE;
+  const sha = pin ?? request.sha;
+  const stop = withoutACall(request, sha, project) ?? (await clearSquash(client, request, project));
+  if (stop) return stop;
 
-      const token = await client.tokens.current();
-      return mergeOnce(async () => {
-        throwIfStale();
-        const call = client.api.MergeRequests.merge(client.project, pr, {
-          sha,
-          shouldRemoveSourceBranch: false,
-        });
-        const answer = await client.ask(`the merge of !${pr}`, call);
-        if (answer.ok) return accepted(answer);
-        if (answer.status === 409) return { kind: 'head-moved' };
-        // A read that fails now must not pass for a lost merge: GitLab has said no.
-        return explain(client, { pr, sha, project, token, answer }).catch((error: unknown) => {
-          if (error instanceof LostReply) return { kind: 'busy', reason: error.message, fault: error };
-          throw error;
-        });
-      });
-    },
-  };
+  const token = await client.tokens.current();
+  return mergeOnce(async () => {
+    throwIfStale();
+    const call = client.api.MergeRequests.merge(client.project, pr, {
+      sha,
+      shouldRemoveSourceBranch: false,
+    });
+    const answer = await client.ask(`the merge of !${pr}`, call);
+    if (answer.ok) return accepted(answer);
+    if (answer.status === 409) return { kind: 'head-moved' };
+    // A read that fails now must not pass for a lost merge: GitLab has said no.
+    return explain(client, { pr, sha, project, token, answer }).catch((error: unknown) => {
+      if (error instanceof LostReply) return { kind: 'busy', reason: error.message, fault: error };
+      throw error;
+    });
+  });
 }
 
 function withoutACall(request: MergeRequest, sha: CommitSha, project: Project): MergeOutcome | null {

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { BranchRules } from '../../domain/pulls.ts';
-import type { Rules } from '../../ports/forge.ts';
 import { PIPELINE_CHECK } from './checks.ts';
 import type { Client } from './client.ts';
 
@@ -17,18 +16,14 @@ export type Project = z.infer<typeof Project>;
 
 const Branch = z.object({ protected: z.boolean(), developers_can_merge: z.boolean() });
 
-export function createRules(client: Client): Rules {
+export async function readRules(client: Client, branch: string): Promise<BranchRules> {
+  const project = await readProject(client);
   return {
-    async read(branch) {
-      const project = await readProject(client);
-      return {
-        protected: (await readBranch(client, branch)).protected,
-        requiredChecks: project.only_allow_merge_if_pipeline_succeeds ? [PIPELINE_CHECK] : [],
-        upToDate: mustBeUpToDate(project),
-        upToDateSetting: 'the merge method "Merge commit with semi-linear history"',
-        obstacle: obstacleIn(project),
-      };
-    },
+    protected: (await readBranch(client, branch)).protected,
+    requiredChecks: project.only_allow_merge_if_pipeline_succeeds ? [PIPELINE_CHECK] : [],
+    upToDate: mustBeUpToDate(project),
+    upToDateSetting: 'the merge method "Merge commit with semi-linear history"',
+    obstacle: obstacleIn(project),
   };
 }
 
