@@ -1,7 +1,7 @@
 import { LANE_STATUS } from '../../domain/pulls.ts';
 import type { Notices } from '../../ports/forge.ts';
-import { remembered } from '../shared/lists.ts';
-import { findTopic, MARKER_LENGTH, sameText, withTopic } from '../shared/topics.ts';
+import { oncePerToken } from '../shared/tokens.ts';
+import { ensurePost, MARKER_LENGTH, withTopic } from '../shared/topics.ts';
 import { readUser } from './account.ts';
 import { Status } from './checks.ts';
 import { type Client, listOf } from './client.ts';
@@ -16,28 +16,22 @@ const LONGEST_DESCRIPTION = 255;
 const STATES = { pending: 'pending', success: 'succeeded', failure: 'failed' } as const;
 
 export function createNotices(client: Client): Notices {
-  // By token, since a new one may belong to another account.
-  const accountFor = remembered((_token: string | null) => readUser(client));
+  const self = oncePerToken(client.tokens, () => readUser(client));
   return {
     bodyLimit: BODY_LIMIT,
 
     async ensureComment({ pr, topic, body }) {
       const content = inertText(withTopic(topic, body, BODY_LIMIT));
-      const me = await accountFor(await client.tokens.current());
-      const posts = (await readComments(client, pr)).map((comment) => ({
-        ...comment,
-        mine: comment.author?.id === me.id,
-        body: comment.content ?? '',
-      }));
-      const own = findTopic(posts, topic);
-      if (own && sameText(own.body, content)) return;
+      const authorId = (await self()).id;
+      const posts = (await readComments(client, pr)).map((one) => ({ ...one, body: one.content ?? '' }));
       const threads = `/pullRequests/${pr}/threads`;
       // An active thread would hold the PR back under a policy on comment resolution.
       const thread = { status: 'closed', comments: [{ content, commentType: 'text' }] };
-      const answer = own
-        ? await client.repo('PATCH', `${threads}/${own.threadId}/comments/${own.id}`, { body: { content } })
-        : await client.repo('POST', threads, { body: thread });
-      answer.expect();
+      await ensurePost(posts, { topic, authorId, body: content }, (own) =>
+        own
+          ? client.repo('PATCH', `${threads}/${own.threadId}/comments/${own.id}`, { body: { content } })
+          : client.repo('POST', threads, { body: thread }),
+      );
     },
 
     // On the iteration, so that it never speaks for a later head.

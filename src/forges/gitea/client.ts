@@ -4,7 +4,8 @@ import { forgeAddress, ownerAndName, withoutFinalSlash } from '../shared/address
 import type { ForgeContext } from '../shared/context.ts';
 import { createGuard, type Guard } from '../shared/guard.ts';
 import { type Call, createJsonClient, type JsonClient } from '../shared/json-client.ts';
-import { allPages, remembered } from '../shared/lists.ts';
+import { allPages } from '../shared/lists.ts';
+import { oncePerToken } from '../shared/tokens.ts';
 
 /** Gitea's default cap. A server may give fewer, so a short page does not end a list. */
 export const PAGE_SIZE = 50;
@@ -62,8 +63,6 @@ export function createClient(context: ForgeContext): Client {
     guard,
     `${apiUrl}/repos/${encodeURIComponent(owner)}/${encodeURIComponent(name)}`,
   );
-  // A new token may be another account's.
-  const selfFor = remembered(async (_token: string | null) => (await api('GET', '/user')).as(Self));
 
   return {
     root,
@@ -79,6 +78,6 @@ export function createClient(context: ForgeContext): Client {
         return { items, more: items.length > 0 && !(readSoFar + items.length >= total) };
       }),
     repo: async () => (await call('GET', '')).as(Repo),
-    self: async () => selfFor(await tokens.current()),
+    self: oncePerToken(tokens, async () => (await api('GET', '/user')).as(Self)),
   };
 }

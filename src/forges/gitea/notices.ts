@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { LANE_STATUS } from '../../domain/pulls.ts';
 import type { Notices } from '../../ports/forge.ts';
-import { findTopic, MARKER_LENGTH, sameText, withTopic } from '../shared/topics.ts';
+import { ensurePost, MARKER_LENGTH, withTopic } from '../shared/topics.ts';
 import { shorten } from '../shared/words.ts';
 import { type Client, listOf, User } from './client.ts';
 import { TITLE_LIMIT } from './pulls.ts';
@@ -14,26 +14,20 @@ const Comment = z.object({ id: z.number(), body: z.string(), user: User.nullable
 const Issue = Comment.extend({ number: z.int(), title: z.string() });
 
 export function createNotices({ call, list, self }: Client): Notices {
-  async function own<T extends z.infer<typeof Comment>>(posts: T[], topic: string): Promise<T | undefined> {
-    const { id } = await self();
-    return findTopic(
-      posts.map((post) => ({ ...post, mine: post.user?.id === id })),
-      topic,
-    );
-  }
-
   return {
     bodyLimit: BODY_LIMIT,
 
-    async ensureComment(note) {
-      const body = withTopic(note.topic, note.body, BODY_LIMIT);
-      const path = `/issues/${note.pr}/comments`;
+    async ensureComment({ pr, topic, body }) {
+      const wanted = { body: withTopic(topic, body, BODY_LIMIT) };
+      const path = `/issues/${pr}/comments`;
       // This list is not paged.
-      const old = await own((await call('GET', path)).as(listOf(Comment)), note.topic);
-      if (!old) (await call('POST', path, { body: { body } })).expect();
-      else if (!sameText(old.body, body)) {
-        (await call('PATCH', `/issues/comments/${old.id}`, { body: { body } })).expect();
-      }
+      const comments = (await call('GET', path)).as(listOf(Comment));
+      const posts = comments.map((comment) => ({ ...comment, author: comment.user }));
+      await ensurePost(posts, { topic, authorId: (await self()).id, ...wanted }, (own) =>
+        own
+          ? call('PATCH', `/issues/comments/${own.id}`, { body: wanted })
+          : call('POST', path, { body: wanted }),
+      );
     },
 
     async ensureStatus({ commit, state, description }) {
@@ -41,17 +35,18 @@ export function createNotices({ call, list, self }: Client): Notices {
       (await call('POST', `/statuses/${commit}`, { body })).expect();
     },
 
-    async ensureIssue(issue) {
-      const wanted = {
-        title: shorten(issue.title, TITLE_LIMIT),
-        body: withTopic(issue.topic, issue.body, BODY_LIMIT),
-      };
+    async ensureIssue({ topic, title, body }) {
+      const wanted = { title: shorten(title, TITLE_LIMIT), body: withTopic(topic, body, BODY_LIMIT) };
       const query = { type: 'issues', state: 'open', created_by: (await self()).login };
-      const old = await own(await list('/issues', Issue, { query }), issue.topic);
-      if (!old) (await call('POST', '/issues', { body: wanted })).expect();
-      else if (!sameText(old.body, wanted.body) || !sameText(old.title, wanted.title)) {
-        (await call('PATCH', `/issues/${old.number}`, { body: wanted })).expect();
-      }
+      const posts = (await list('/issues', Issue, { query })).map((issue) => ({
+        ...issue,
+        author: issue.user,
+      }));
+      await ensurePost(posts, { topic, authorId: (await self()).id, ...wanted }, (own) =>
+        own
+          ? call('PATCH', `/issues/${own.number}`, { body: wanted })
+          : call('POST', '/issues', { body: wanted }),
+      );
     },
   };
 }

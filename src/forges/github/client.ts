@@ -8,7 +8,8 @@ import type { ForgeContext } from '../shared/context.ts';
 import { faultIn } from '../shared/faults.ts';
 import { type CallKind, createGuard, type Guard } from '../shared/guard.ts';
 import { type Answer, answerOf } from '../shared/json-client.ts';
-import { allPages, remembered } from '../shared/lists.ts';
+import { allPages } from '../shared/lists.ts';
+import { oncePerToken } from '../shared/tokens.ts';
 import { parseJson } from '../shared/words.ts';
 
 export const PAGE_SIZE = 100;
@@ -111,12 +112,6 @@ export function createClient(context: ForgeContext): Client {
     );
   };
 
-  // A new token may be another account's.
-  const selfFor = remembered(async (_token: string | null) => {
-    const { data } = await query('query Viewer { viewer { login databaseId } }');
-    return guard.parse('a query for the account', Viewer, data).viewer;
-  });
-
   return {
     owner,
     repo,
@@ -130,6 +125,9 @@ export function createClient(context: ForgeContext): Client {
           page === 1 && first ? first : await call(route, { ...params, page, per_page: PAGE_SIZE });
         return { items: answer.as(z.array(item)), more: /rel="next"/.test(answer.headers.get('link') ?? '') };
       }),
-    self: async () => selfFor(await tokens.current()),
+    self: oncePerToken(tokens, async () => {
+      const { data } = await query('query Viewer { viewer { login databaseId } }');
+      return guard.parse('a query for the account', Viewer, data).viewer;
+    }),
   };
 }

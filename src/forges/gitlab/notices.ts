@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { shortSha } from '../../domain/ids.ts';
 import { LANE_STATUS } from '../../domain/pulls.ts';
 import type { Notices } from '../../ports/forge.ts';
-import { remembered } from '../shared/lists.ts';
-import { findTopic, MARKER_LENGTH, sameText, withTopic } from '../shared/topics.ts';
+import { oncePerToken } from '../shared/tokens.ts';
+import { ensurePost, MARKER_LENGTH, withTopic } from '../shared/topics.ts';
 import { shorten } from '../shared/words.ts';
 import { readUser } from './account.ts';
 import type { Client } from './client.ts';
@@ -24,25 +24,20 @@ const Issue = z.object({
 
 export function createNotices(client: Client): Notices {
   const { api, project } = client;
-  // By token, since a new one may belong to another account.
-  const accountFor = remembered((_token: string | null) => readUser(client));
-  const ownId = async (): Promise<number> => (await accountFor(await client.tokens.current())).id;
+  const self = oncePerToken(client.tokens, () => readUser(client));
 
   const ensureComment: Notices['ensureComment'] = async ({ pr, topic, body }) => {
     const text = inertText(withTopic(topic, body, BODY_LIMIT));
-    const me = await ownId();
+    const authorId = (await self()).id;
     const notes = await client.list(`the notes of !${pr}`, Note, (paging) =>
       api.MergeRequestNotes.all(project, pr, { sort: 'asc', ...paging }),
     );
-    const own = findTopic(
-      notes.map((note) => ({ ...note, mine: note.author?.id === me })),
-      topic,
-    );
-    if (own && sameText(own.body, text)) return;
-    const call = own
-      ? api.MergeRequestNotes.edit(project, pr, own.id, { body: text })
-      : api.MergeRequestNotes.create(project, pr, text);
-    (await client.ask(`a note on !${pr}`, call)).expect();
+    await ensurePost(notes, { topic, authorId, body: text }, (own) => {
+      const call = own
+        ? api.MergeRequestNotes.edit(project, pr, own.id, { body: text })
+        : api.MergeRequestNotes.create(project, pr, text);
+      return client.ask(`a note on !${pr}`, call);
+    });
   };
 
   return {
@@ -59,19 +54,17 @@ export function createNotices(client: Client): Notices {
 
     async ensureIssue({ topic, title, body }) {
       const wanted = { title: inertTitle(title), description: inertText(withTopic(topic, body, BODY_LIMIT)) };
-      const me = await ownId();
+      const authorId = (await self()).id;
       const issues = await client.list('a list of issues', Issue, (paging) =>
-        api.Issues.all({ projectId: project, state: 'opened', authorId: me, sort: 'asc', ...paging }),
+        api.Issues.all({ projectId: project, state: 'opened', authorId, sort: 'asc', ...paging }),
       );
-      const own = findTopic(
-        issues.map((issue) => ({ ...issue, mine: issue.author?.id === me, body: issue.description ?? '' })),
-        topic,
-      );
-      if (own && sameText(own.title, wanted.title) && sameText(own.body, wanted.description)) return;
-      const call = own
-        ? api.Issues.edit(project, own.iid, wanted)
-        : api.Issues.create(project, wanted.title, { description: wanted.description });
-      (await client.ask('an issue', call)).expect();
+      const posts = issues.map((issue) => ({ ...issue, body: issue.description ?? '' }));
+      await ensurePost(posts, { topic, authorId, title: wanted.title, body: wanted.description }, (own) => {
+        const call = own
+          ? api.Issues.edit(project, own.iid, wanted)
+          : api.Issues.create(project, wanted.title, { description: wanted.description });
+        return client.ask('an issue', call);
+      });
     },
   };
 }

@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { LaneFault, messageOf, UsageError } from '../../domain/errors.ts';
 import type { Secrets, TokenSource } from '../../ports/secrets.ts';
+import { remembered } from './lists.ts';
 
 const LARGEST_FILE_BYTES = 64 * 1024;
 // Anything else cannot go into a header, and the error for that would repeat the value.
@@ -38,6 +39,12 @@ export function fileToken(file: string, secrets: Secrets): TokenSource {
       token = null;
     },
   };
+}
+
+/** For reading the lane's own account: a new token may be another account's. */
+export function oncePerToken<T>(tokens: TokenSource, read: () => Promise<T>): () => Promise<T> {
+  const readFor = remembered<string | null, T>(read);
+  return async () => readFor(await tokens.current());
 }
 
 /** The trimmed text of a small file that holds a credential. */
