@@ -2,8 +2,9 @@ import * as z from 'zod';
 import type { CommitSha } from '../../domain/ids.ts';
 import { lastOfEach } from '../../domain/lists.ts';
 import type { Check } from '../../domain/pulls.ts';
+import { safeCheck } from '../shared/guard.ts';
 import { ForgeTime } from '../shared/head-order.ts';
-import { readSteady } from '../shared/steady-list.ts';
+import { oldestFirst, readSteady } from '../shared/lists.ts';
 import {
   type Client,
   listBySkip,
@@ -56,16 +57,9 @@ export async function readChecks(client: Client, commit: CommitSha): Promise<Che
   // The gate asks about a commit before it pushes it.
   if (answer.status === 404) return [];
   const pushedAtMs = answer.as(Commit).push?.date;
-  const checks = [
-    ...(await statusesOn(client, commit)),
-    ...(await buildsOf(client, repository, commit, pushedAtMs)),
-  ];
-  return checks.map(({ name, state, summary, url }) => ({
-    name: client.guard.line(name),
-    state,
-    summary: client.guard.line(summary),
-    url: client.guard.link(url),
-  }));
+  const statuses = await statusesOn(client, commit);
+  const builds = await buildsOf(client, repository, commit, pushedAtMs);
+  return [...statuses, ...builds].map((check) => safeCheck(client.guard, check));
 }
 
 async function statusesOn(client: Client, commit: CommitSha): Promise<Check[]> {
@@ -73,7 +67,7 @@ async function statusesOn(client: Client, commit: CommitSha): Promise<Check[]> {
   const statuses = await readSteady(PAGE_SIZE, () =>
     listBySkip(client.repo, path, Status, { latestOnly: true }, ['top', 'skip']),
   );
-  return newestOfEach(statuses, (status) => status.name).map((status) => ({
+  return lastOfEach(oldestFirst(statuses), (status) => status.name).map((status) => ({
     name: status.name,
     state: STATES.get(status.state) ?? 'pending',
     summary: status.description ?? status.state,
@@ -95,8 +89,8 @@ async function buildsOf(
     queryOrder: 'queueTimeDescending',
     ...(pushedAtMs !== undefined && { minTime: new Date(pushedAtMs - CLOCK_MARGIN_MS).toISOString() }),
   });
-  const own = builds.filter((build) => build.sourceVersion === commit);
-  return newestOfEach(own, (build) => `${build.definition.id} ${build.sourceBranch}`).map((build) => {
+  const own = oldestFirst(builds.filter((build) => build.sourceVersion === commit));
+  return lastOfEach(own, (build) => `${build.definition.id} ${build.sourceBranch}`).map((build) => {
     // A build whose stage is being run again keeps its old result until it ends.
     const result = build.status === 'completed' ? build.result : null;
     return {
@@ -106,9 +100,4 @@ async function buildsOf(
       url: build._links?.web?.href ?? null,
     };
   });
-}
-
-function newestOfEach<T extends { id: number }>(items: readonly T[], keyOf: (item: T) => string): T[] {
-  const oldestFirst = items.toSorted((a, b) => a.id - b.id);
-  return lastOfEach(oldestFirst, keyOf);
 }

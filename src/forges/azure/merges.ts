@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { LaneFault, messageOf } from '../../domain/errors.ts';
 import type { CommitSha } from '../../domain/ids.ts';
 import type { MergeOutcome } from '../../domain/pulls.ts';
-import { LostReply, mergeOnce } from '../shared/faults.ts';
+import { busyIfLost, mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
 import { type Client, knownRepository } from './client.ts';
 import { PullRequest, readPullRequest, readSource, readStanding, type Standing } from './pull-request.ts';
@@ -75,11 +75,7 @@ function complete(client: Client, attempt: Attempt, throwIfStale: () => void): P
     // Once it has been accepted, no failed read, whatever its cause, shows that nothing was merged.
     if (answer.ok)
       return awaitCompletion(client, attempt, answer).catch((error) => unconfirmed(messageOf(error)));
-    // Once it has been refused, a failed read must not pass for a lost merge.
-    return explain(client, attempt, answer).catch((error: unknown) => {
-      if (error instanceof LostReply) return { kind: 'busy', reason: error.message, fault: error };
-      throw error;
-    });
+    return explain(client, attempt, answer).catch(busyIfLost);
   });
 }
 

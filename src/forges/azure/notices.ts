@@ -1,5 +1,6 @@
 import { LANE_STATUS } from '../../domain/pulls.ts';
 import type { Notices } from '../../ports/forge.ts';
+import { oldestFirst } from '../shared/lists.ts';
 import { oncePerToken } from '../shared/tokens.ts';
 import { ensurePost, MARKER_LENGTH, withTopic } from '../shared/topics.ts';
 import { readUser } from './account.ts';
@@ -41,10 +42,8 @@ export function createNotices(client: Client): Notices {
       if (!iteration) return;
       const path = `/pullRequests/${pr}/iterations/${iteration.id}/statuses`;
       const wanted = { state: STATES[state], description: oneLine(description, LONGEST_DESCRIPTION) };
-      const last = (await client.repo('GET', path))
-        .as(listOf(Status))
-        .toSorted((a, b) => a.id - b.id)
-        .findLast(({ name }) => name === LANE_STATUS);
+      const statuses = (await client.repo('GET', path)).as(listOf(Status));
+      const last = oldestFirst(statuses).findLast(({ name }) => name === LANE_STATUS);
       if (last?.state === wanted.state && last.description === wanted.description) return;
       (await client.repo('POST', path, { body: { ...wanted, context: { name: LANE_STATUS } } })).expect();
     },

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { CommitSha } from '../../domain/ids.ts';
 import type { HeadSource, Readiness } from '../../domain/pulls.ts';
 import { ForgeTime } from '../shared/head-order.ts';
+import { oldestFirst } from '../shared/lists.ts';
 import { ifPermitted } from './account.ts';
 import {
   type Client,
@@ -38,7 +39,7 @@ export type PullRequest = z.infer<typeof PullRequest>;
 
 const Iteration = z.object({ id: z.int(), createdDate: ForgeTime, sourceRefCommit: CommitRef });
 
-export interface Source {
+interface Source {
   readonly where: HeadSource;
   /** Null if the branch is gone or cannot be read. */
   readonly tip: CommitSha | null;
@@ -57,7 +58,7 @@ export async function readPullRequest(client: Client, pr: number): Promise<PullR
 /** One for each push, oldest first. */
 export async function readIterations(client: Client, pr: number): Promise<z.infer<typeof Iteration>[]> {
   const answer = await client.repo('GET', `/pullRequests/${pr}/iterations`);
-  return answer.as(listOf(Iteration)).toSorted((a, b) => a.id - b.id);
+  return oldestFirst(answer.as(listOf(Iteration)));
 }
 
 /** The branch itself is read, since the PR's idea of its head trails a push. */

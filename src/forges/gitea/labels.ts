@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { CommitSha } from '../../domain/ids.ts';
 import { lastOfEach } from '../../domain/lists.ts';
 import type { Labels } from '../../ports/forge.ts';
+import { oldestFirst } from '../shared/lists.ts';
 import { parseJson } from '../shared/words.ts';
 import { mayWriteCode } from './account.ts';
 import { type Client, listOf, User } from './client.ts';
@@ -60,7 +61,7 @@ async function readTimeline({ call, list }: Client, pr: number): Promise<Entry[]
     ...(await list(path, Entry, { counted: false })),
     ...(await call('GET', path)).as(listOf(Entry)),
   ];
-  return lastOfEach(entries, (entry) => entry.id).toSorted((a, b) => a.id - b.id);
+  return oldestFirst(lastOfEach(entries, (entry) => entry.id));
 }
 
 // Pushes are recorded in the background, so finding none after the label proves nothing: the last one

@@ -38,10 +38,8 @@ export function createNotices({ call, list, self }: Client): Notices {
     async ensureIssue({ topic, title, body }) {
       const wanted = { title: shorten(title, TITLE_LIMIT), body: withTopic(topic, body, BODY_LIMIT) };
       const query = { type: 'issues', state: 'open', created_by: (await self()).login };
-      const posts = (await list('/issues', Issue, { query })).map((issue) => ({
-        ...issue,
-        author: issue.user,
-      }));
+      const issues = await list('/issues', Issue, { query });
+      const posts = issues.map((issue) => ({ ...issue, author: issue.user }));
       await ensurePost(posts, { topic, authorId: (await self()).id, ...wanted }, (own) =>
         own
           ? call('PATCH', `/issues/${own.number}`, { body: wanted })

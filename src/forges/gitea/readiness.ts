@@ -23,7 +23,7 @@ export function readinessOf(pull: PullFacts, protection: Protection): Readiness 
   return gravest([
     pull.draft ? unmet('it is a draft') : READY,
     reviewReadiness(pull.reviews, protection),
-    checksReadiness(protection.checks, pull.checks, (pattern, check) => matchesGlob(pattern, check.name)),
+    checksReadiness(protection.checks, pull.checks, matchesGlob),
     // Gitea's API words a conflict and a check in progress alike.
     pull.mergeable ? READY : { kind: 'unknown', reason: 'Gitea is still checking it, or finds a conflict' },
   ]);

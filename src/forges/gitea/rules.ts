@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { LaneFault } from '../../domain/errors.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
 import { encodePath } from '../shared/address.ts';
+import { noSuchBranch } from '../shared/faults.ts';
 import { type Client, listOf } from './client.ts';
 
 const Branch = z.object({
@@ -61,13 +61,7 @@ export async function readProtection({ call }: Client, name: string): Promise<Pr
 export async function readRules(client: Client, branch: string): Promise<BranchRules> {
   const repo = await client.repo();
   const protection = await readProtection(client, branch);
-  if (protection === null) {
-    throw new LaneFault(
-      'remote',
-      `Gitea has no branch ${branch}.`,
-      'Check the name of the integration branch.',
-    );
-  }
+  if (protection === null) throw noSuchBranch('Gitea', branch);
   let obstacle: BranchRules['obstacle'] = null;
   if (repo.archived || !repo.has_pull_requests) {
     obstacle = {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { CommitSha } from '../../domain/ids.ts';
 import type { Labels } from '../../ports/forge.ts';
+import { oldestFirst } from '../shared/lists.ts';
 import type { Client } from './client.ts';
 import { readPull } from './pulls.ts';
 
@@ -47,11 +48,9 @@ export function createLabels(client: Client): Labels {
       const events = await list('GET /repos/{owner}/{repo}/issues/{issue_number}/events', Event, {
         issue_number: pr,
       });
-      const set = events
-        .toSorted((a, b) => a.id - b.id)
-        .findLast(
-          (event) => event.event === 'labeled' && event.label?.name.toLowerCase() === label.toLowerCase(),
-        );
+      const set = oldestFirst(events).findLast(
+        (event) => event.event === 'labeled' && event.label?.name.toLowerCase() === label.toLowerCase(),
+      );
       if (!set) return null;
       return {
         id: String(set.id),

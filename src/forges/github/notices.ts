@@ -29,12 +29,10 @@ export function createNotices({ call, list, self }: Client): Notices {
       const path = '/repos/{owner}/{repo}/issues/{issue_number}/comments';
       const comments = await list(`GET ${path}`, Comment, { issue_number: pr });
       const posts = comments.map((comment) => ({ ...comment, author: comment.user }));
+      const edit = 'PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}';
       await ensurePost(posts, { topic, authorId: (await self()).databaseId, ...wanted }, (own) =>
         own
-          ? call('PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}', {
-              comment_id: own.id,
-              ...wanted,
-            })
+          ? call(edit, { comment_id: own.id, ...wanted })
           : call(`POST ${path}`, { issue_number: pr, ...wanted }),
       );
     },

@@ -69,11 +69,13 @@ const Facts = z.object({
   headRepository: z.object({}).nullable(),
   mergeable: z.string(),
   mergeStateStatus: z.string(),
+  /** Null where no review is required, and also where only a ruleset requires one. */
   reviewDecision: z.string().nullable(),
   labels: z.object({
     nodes: z.array(z.object({ name: z.string() })),
     pageInfo: z.object({ hasNextPage: z.boolean() }),
   }),
+  /** The standing review of each person with write access. */
   latestOpinionatedReviews: nodesOf(z.object({ state: z.string() })),
   reviewThreads: nodesOf(z.object({ isResolved: z.boolean() })),
   commits: z.unknown(),

@@ -43,16 +43,9 @@ export function createReadPulls(client: Client): Forge['readPulls'] {
     if (pull.state !== 'OPEN') return unmet('it is not open');
     if (rules === null) return unmet('its target branch does not exist');
     if (pull.labels.pageInfo.hasNextPage) return unmet('it has over 100 labels, so a hold could be missed');
-    return readinessOf(
-      {
-        ...pull,
-        reviews: pull.latestOpinionatedReviews.map((review) => review.state),
-        unresolvedThreads: pull.reviewThreads.some((thread) => !thread.isResolved),
-        checks:
-          pull.checks ?? (rules.checks.length > 0 ? await readGitHubChecks(client, pull.headRefOid) : []),
-      },
-      rules,
-    );
+    const checks =
+      pull.checks ?? (rules.checks.length > 0 ? await readGitHubChecks(client, pull.headRefOid) : []);
+    return readinessOf({ ...pull, checks }, rules);
   }
 
   return async (prs) => {

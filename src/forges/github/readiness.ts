@@ -1,30 +1,22 @@
 import { LANE_STATUS, type Readiness } from '../../domain/pulls.ts';
 import { checksReadiness, gravest, READY, unmet } from '../shared/required-checks.ts';
 import type { GitHubCheck } from './checks.ts';
+import type { QueriedPull } from './pull-query.ts';
 import type { Requirements } from './rules.ts';
 
 // GitHub's own verdict is one word, in which "behind" hides "blocked" and the lane's status counts. So the
 // rules that can be read are worked out here, and the verdict covers the rest.
 
-export interface PullFacts {
-  readonly isDraft: boolean;
-  readonly mergeable: string;
-  readonly mergeStateStatus: string;
-  /** Null where no review is required, and also where only a ruleset requires one. */
-  readonly reviewDecision: string | null;
-  /** The standing review of each person with write access. */
-  readonly reviews: readonly string[];
-  readonly unresolvedThreads: boolean;
-  readonly checks: readonly GitHubCheck[];
-}
+type PullFacts = Omit<QueriedPull, 'checks'> & { readonly checks: readonly GitHubCheck[] };
 
 const MERGEABLE = ['CLEAN', 'UNSTABLE', 'HAS_HOOKS'];
 
 export function readinessOf(pull: PullFacts, rules: Requirements): Readiness {
+  const unresolved = pull.reviewThreads.some((thread) => !thread.isResolved);
   const own = gravest([
     pull.isDraft || pull.mergeStateStatus === 'DRAFT' ? unmet('it is a draft') : READY,
     reviewReadiness(pull, rules),
-    rules.resolvedThreads && pull.unresolvedThreads ? unmet('a conversation is unresolved') : READY,
+    rules.resolvedThreads && unresolved ? unmet('a conversation is unresolved') : READY,
     requiredChecks(pull, rules),
   ]);
   if (pull.mergeable === 'CONFLICTING' || pull.mergeStateStatus === 'DIRTY') {
@@ -33,7 +25,9 @@ export function readinessOf(pull: PullFacts, rules: Requirements): Readiness {
   return own.kind === 'ready' ? verdictOf(pull, rules) : own;
 }
 
-function reviewReadiness({ reviewDecision, reviews }: PullFacts, { approvals }: Requirements): Readiness {
+function reviewReadiness(pull: PullFacts, { approvals }: Requirements): Readiness {
+  const { reviewDecision } = pull;
+  const reviews = pull.latestOpinionatedReviews.map((review) => review.state);
   if (reviewDecision === 'CHANGES_REQUESTED' || (approvals > 0 && reviews.includes('CHANGES_REQUESTED'))) {
     return unmet('a reviewer has requested changes');
   }
@@ -62,7 +56,7 @@ function requiredChecks(pull: PullFacts, rules: Requirements): Readiness {
   return checksReadiness(
     rules.checks.map((check) => check.name),
     pull.checks.filter((check) => fromItsApp(check) && !replaced(check)),
-    (name, check) => check.name === name,
+    (wanted, name) => name === wanted,
   );
 }
 

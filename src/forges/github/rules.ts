@@ -1,18 +1,15 @@
 import * as z from 'zod';
-import { LaneFault } from '../../domain/errors.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
+import { noSuchBranch } from '../shared/faults.ts';
 import { type Client, PAGE_SIZE } from './client.ts';
 
 // Classic branch protection and rulesets may both apply, and each is read from its own place.
 
-export interface Requirements {
-  readonly protected: boolean;
+export interface Requirements extends Pick<BranchRules, 'protected' | 'upToDate' | 'obstacle'> {
   /** `appId` is null where any source will do. */
   readonly checks: readonly { readonly name: string; readonly appId: number | null }[];
   readonly approvals: number;
   readonly resolvedThreads: boolean;
-  readonly upToDate: boolean | null;
-  readonly obstacle: BranchRules['obstacle'];
 }
 
 export const OWN_QUEUE = {
@@ -166,13 +163,7 @@ export async function readRequirements(client: Client, branch: string): Promise<
 
 export async function readRules(client: Client, branch: string): Promise<BranchRules> {
   const found = await readRequirements(client, branch);
-  if (found === null) {
-    throw new LaneFault(
-      'remote',
-      `GitHub has no branch ${branch}.`,
-      'Check the name of the integration branch.',
-    );
-  }
+  if (found === null) throw noSuchBranch('GitHub', branch);
   return {
     protected: found.protected,
     requiredChecks: [...new Set(found.checks.map((check) => check.name))],

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { CommitSha } from '../../domain/ids.ts';
 import { lastOfEach } from '../../domain/lists.ts';
 import type { Check } from '../../domain/pulls.ts';
+import { safeCheck } from '../shared/guard.ts';
+import { oldestFirst, readSteady } from '../shared/lists.ts';
 import { listed } from '../shared/required-checks.ts';
-import { readSteady } from '../shared/steady-list.ts';
 import { type Client, PER_PAGE } from './client.ts';
 
 /** GitLab requires no job by name, only the pipeline as a whole. This check stands for that. */
@@ -56,7 +57,9 @@ export async function readChecks(client: Client, commit: CommitSha): Promise<Che
   const pipelines = await client.list('a list of pipelines', Pipeline, (paging) =>
     api.Pipelines.all(project, { sha: commit, ...paging }),
   );
-  const current = newestOfEach(pipelines.filter((pipeline) => pipeline.sha === commit));
+  const onCommit = oldestFirst(pipelines.filter((pipeline) => pipeline.sha === commit));
+  // A new pipeline on a ref replaces the last, but not the statuses that came from outside before it.
+  const current = lastOfEach(onCommit, (one) => `${one.source === 'external'} ${one.ref}`);
   if (current.length === 0) return [];
   const statuses = await readSteady(PER_PAGE, () =>
     client.list('a list of statuses', Status, (paging) => api.Commits.allStatuses(project, commit, paging)),
@@ -66,12 +69,7 @@ export async function readChecks(client: Client, commit: CommitSha): Promise<Che
     const own = statuses.filter((status) => status.pipeline_id === pipeline.id);
     checks.push(...(await checksOf(client, pipeline, own)));
   }
-  return checks.map(({ name, state, summary, url }) => ({
-    name: guard.line(name),
-    state,
-    summary: guard.line(summary),
-    url: guard.link(url),
-  }));
+  return checks.map((check) => safeCheck(guard, check));
 }
 
 async function checksOf(client: Client, pipeline: Pipeline, statuses: readonly Status[]): Promise<Check[]> {
@@ -89,12 +87,6 @@ async function checksOf(client: Client, pipeline: Pipeline, statuses: readonly S
   const blocking = jobs.filter((job) => job.blocks).map((job) => job.check);
   // An external pipeline is green as soon as any one service has said so. That is no test run.
   return [...jobs.map((job) => job.check), ...(external ? [] : [pipelineCheck(pipeline, blocking)])];
-}
-
-/** A new pipeline on a ref replaces the last, but not the statuses that came from outside before it. */
-function newestOfEach(pipelines: readonly Pipeline[]): Pipeline[] {
-  const oldestFirst = pipelines.toSorted((a, b) => a.id - b.id);
-  return lastOfEach(oldestFirst, (one) => `${one.source === 'external'} ${one.ref}`);
 }
 
 function jobCheck(status: Status, pipeline: Pipeline, failed: readonly FailedJob[]): Check {

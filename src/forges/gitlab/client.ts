@@ -62,7 +62,8 @@ export function createClient(context: ForgeContext): Client {
       const answer = answerOf(guard, `${method} ${url.pathname}`, response, parseJson(text) ?? text);
       if (!answer.ok) throw new Declined(answer);
       // Gitbeaker leaves the pages to `list` when it is shown no Link header.
-      return { status: answer.status, headers: pageHeader(response), body: answer.body as never };
+      const paging = { 'x-next-page': response.headers.get('x-next-page') ?? '' };
+      return { status: answer.status, headers: paging, body: answer.body as never };
     },
   );
 
@@ -91,10 +92,6 @@ export function createClient(context: ForgeContext): Client {
       });
     },
   };
-}
-
-function pageHeader({ headers }: Response): Record<string, string> {
-  return { 'x-next-page': headers.get('x-next-page') ?? '' };
 }
 
 /** Groups nest, so only `api_url` can tell a sub-path that GitLab lives under from a group. */

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { matchesPattern } from '../../domain/patterns.ts';
 import type { Labels } from '../../ports/forge.ts';
 import { ForgeTime, wasHeadAt } from '../shared/head-order.ts';
+import { oldestFirst } from '../shared/lists.ts';
 import { ROLE, roleIn, roleOf } from './account.ts';
 import type { Client } from './client.ts';
 import { readMergeRequest } from './merge-request.ts';
@@ -37,17 +38,18 @@ export function createLabels(client: Client): Labels {
       const events = await client.list(`the label events of !${pr}`, LabelEvent, (paging) =>
         api.MergeRequestLabelEvents.all(project, pr, paging),
       );
-      const event = events
-        .toSorted((a, b) => a.id - b.id)
-        .findLast((one) => one.action === 'add' && one.label?.name.toLowerCase() === label.toLowerCase());
+      const event = oldestFirst(events).findLast(
+        (one) => one.action === 'add' && one.label?.name.toLowerCase() === label.toLowerCase(),
+      );
       const request = event && (await readMergeRequest(client, pr));
       if (!event || !request) return null;
       const versions = await client.list(`the versions of !${pr}`, Version, (paging) =>
         api.MergeRequests.allDiffVersions(project, pr, paging),
       );
-      const arrivals = versions
-        .toSorted((a, b) => a.id - b.id)
-        .map((version) => ({ head: version.head_commit_sha, atMs: version.created_at }));
+      const arrivals = oldestFirst(versions).map((version) => ({
+        head: version.head_commit_sha,
+        atMs: version.created_at,
+      }));
       return {
         id: String(event.id),
         by: client.guard.line(event.user?.username ?? 'a deleted account'),

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import { CommitSha } from '../../domain/ids.ts';
 import type { MergeOutcome } from '../../domain/pulls.ts';
-import { LostReply, mergeOnce } from '../shared/faults.ts';
+import { busyIfLost, mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
 import type { Client } from './client.ts';
 import { isBehind, type MergeRequest, readMergeRequest, readReadiness } from './merge-request.ts';
@@ -34,11 +34,7 @@ export async function merge(client: Client, pr: number, pin: CommitSha | null): 
     const answer = await client.ask(`the merge of !${pr}`, call);
     if (answer.ok) return accepted(answer);
     if (answer.status === 409) return { kind: 'head-moved' };
-    // A read that fails now must not pass for a lost merge: GitLab has said no.
-    return explain(client, { pr, sha, project, token, answer }).catch((error: unknown) => {
-      if (error instanceof LostReply) return { kind: 'busy', reason: error.message, fault: error };
-      throw error;
-    });
+    return explain(client, { pr, sha, project, token, answer }).catch(busyIfLost);
   });
 }
 

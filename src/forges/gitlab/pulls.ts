@@ -49,9 +49,8 @@ export function createPulls(client: Client): Pulls {
 
     async ensureClosed(pr) {
       if ((await readMergeRequest(client, pr))?.state !== 'opened') return;
-      (
-        await client.ask(`closing !${pr}`, api.MergeRequests.edit(project, pr, { stateEvent: 'close' }))
-      ).expect();
+      const call = api.MergeRequests.edit(project, pr, { stateEvent: 'close' });
+      (await client.ask(`closing !${pr}`, call)).expect();
     },
 
     async ensureMarkedMerged(pr) {

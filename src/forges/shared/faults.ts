@@ -7,6 +7,14 @@ export class LostReply extends LaneFault {}
 /** A merge call that was not carried out, for a reason that will have passed in a moment. */
 export class NotNow extends LaneFault {}
 
+export function noSuchBranch(forge: string, branch: string): LaneFault {
+  return new LaneFault(
+    'remote',
+    `${forge} has no branch ${branch}.`,
+    'Check the name of the integration branch.',
+  );
+}
+
 /** Client libraries wrap what `fetch` throws; this finds it again. */
 export function faultIn(error: unknown): LaneFault | null {
   for (let link = error; link instanceof Error; link = link.cause) {
@@ -29,4 +37,10 @@ export async function mergeOnce(send: () => Promise<MergeOutcome>): Promise<Merg
     if (fault instanceof NotNow) return { kind: 'busy', reason: fault.message, fault };
     throw fault;
   }
+}
+
+/** For the reads that explain a refused merge. The forge has said no, so their loss is no lost merge. */
+export function busyIfLost(error: unknown): MergeOutcome {
+  if (error instanceof LostReply) return { kind: 'busy', reason: error.message, fault: error };
+  throw error;
 }

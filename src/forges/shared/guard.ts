@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
+import type { Check } from '../../domain/pulls.ts';
 import type { ForgeContext } from './context.ts';
 import { checkOpen, exchange, type Outgoing, type Reply } from './exchange.ts';
 import { LostReply, NotNow } from './faults.ts';
@@ -52,6 +53,11 @@ export interface Guard {
   unexpected(what: string, status: number, body: unknown): LaneFault;
   /** Throws a `LaneFault` if the data does not fit. */
   parse<T>(what: string, schema: z.ZodType<T>, data: unknown): T;
+}
+
+/** A check as the forge worded it, made safe to show. */
+export function safeCheck(guard: Guard, { name, state, summary, url }: Check): Check {
+  return { name: guard.line(name), state, summary: guard.line(summary), url: guard.link(url) };
 }
 
 export function createGuard(context: Omit<ForgeContext, 'access'>, options: GuardOptions): Guard {

@@ -7,6 +7,7 @@ import type { Pull } from '../../domain/pulls.ts';
 const CONCURRENT_READS = 4;
 const MOST_PAGES = 1000;
 const MOST_PASSES = 3;
+const MOST_STEADY_READS = 4;
 
 /** Reads pages, numbered from 1, until one says that it is the last. */
 export async function allPages<T>(
@@ -42,12 +43,35 @@ export async function readCounted<T>(
   throw partialList('its items do not add up to its count');
 }
 
+/**
+ * For a list with no reliable total. An item that leaves or moves between two pages makes another slip past,
+ * so a list of more than one page counts only once two readings agree on what is in it.
+ */
+export async function readSteady<T extends { readonly id: number }>(
+  pageSize: number,
+  read: () => Promise<T[]>,
+): Promise<T[]> {
+  let before = '';
+  for (let reads = 0; reads < MOST_STEADY_READS; reads++) {
+    const items = await read();
+    const ids = items.map(({ id }) => id).join();
+    if (items.length < pageSize || ids === before) return items;
+    before = ids;
+  }
+  throw partialList('it kept changing while it was read');
+}
+
+/** For records whose ids rise with time. */
+export function oldestFirst<T extends { readonly id: number }>(items: readonly T[]): T[] {
+  return items.toSorted((a, b) => a.id - b.id);
+}
+
 /** A PR that is opened or reopened between two pages pushes another onto both. */
 export function onceEach<T extends { readonly pr: PrId }>(pulls: readonly T[]): T[] {
   return lastOfEach(pulls, (pull) => pull.pr);
 }
 
-export function partialList(why: string): LaneFault {
+function partialList(why: string): LaneFault {
   return new LaneFault(
     'remote',
     `A list from the forge may be incomplete: ${why}.`,

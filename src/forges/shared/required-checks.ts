@@ -1,4 +1,3 @@
-import { matchesPattern } from '../../domain/patterns.ts';
 import { type Check, LANE_STATUS, type Readiness } from '../../domain/pulls.ts';
 
 export const READY: Readiness = { kind: 'ready' };
@@ -11,24 +10,24 @@ export function unmet(reason: string): Readiness {
  * Every required name needs a check, and every check of that name must have passed. Forges accept a skipped
  * check on a PR. The lane's own status never counts.
  */
-export function checksReadiness<C extends Pick<Check, 'name' | 'state'>>(
+export function checksReadiness(
   required: readonly string[],
-  checks: readonly C[],
-  matches: (wanted: string, check: C) => boolean = (wanted, check) => matchesPattern(wanted, check.name),
+  checks: readonly Pick<Check, 'name' | 'state'>[],
+  matches: (wanted: string, name: string) => boolean,
 ): Readiness {
   const others = checks.filter((check) => check.name !== LANE_STATUS);
   const wanted = required.filter((name) => name !== LANE_STATUS);
-  const counted = others.filter((check) => wanted.some((name) => matches(name, check)));
+  const counted = others.filter((check) => wanted.some((name) => matches(name, check.name)));
   const named = (...states: Check['state'][]): string[] =>
     counted.filter((check) => states.includes(check.state)).map((check) => check.name);
 
   const failed = named('failed', 'aborted');
-  if (failed.length > 0) return { kind: 'unmet', reason: `required checks did not pass: ${listed(failed)}` };
+  if (failed.length > 0) return unmet(`required checks did not pass: ${listed(failed)}`);
   const running = named('pending');
   if (running.length > 0) {
     return { kind: 'pending', reason: `required checks are running: ${listed(running)}`, started: true };
   }
-  const missing = wanted.filter((name) => !others.some((check) => matches(name, check)));
+  const missing = wanted.filter((name) => !others.some((check) => matches(name, check.name)));
   if (missing.length > 0) {
     return {
       kind: 'pending',

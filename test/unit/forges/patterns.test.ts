@@ -33,7 +33,7 @@ test("one red check of a required name is enough, and the lane's status satisfie
     { name: 'test', state: 'passed' },
     { name: 'test', state: 'failed' },
   ] as const;
-  expect(checksReadiness(['test'], two).kind).toBe('unmet');
-  expect(checksReadiness([], two).kind).toBe('ready');
-  expect(checksReadiness(['*'], [{ name: 'merge-lane', state: 'passed' }]).kind).toBe('pending');
+  expect(checksReadiness(['test'], two, matchesGlob).kind).toBe('unmet');
+  expect(checksReadiness([], two, matchesGlob).kind).toBe('ready');
+  expect(checksReadiness(['*'], [{ name: 'merge-lane', state: 'passed' }], matchesGlob).kind).toBe('pending');
 });
