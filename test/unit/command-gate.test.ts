@@ -55,10 +55,10 @@ test('kept files that outgrow their limit are dropped', async () => {
   const carried = [];
   for (const bytes of [10, 200_000, 10]) {
     const run = { dir: scratchDir(), slot: 0, checkout: plainCheckout(scratchDir()) };
-    const { setAside } = await kept.restore(run, new AbortController().signal);
+    const restored = await kept.restore(run, new AbortController().signal);
     carried.push(existsSync(join(run.checkout.path, 'deps')));
     writeFileSync(join(run.checkout.path, 'deps'), randomBytes(bytes));
-    await setAside('tree' as TreeHash);
+    await restored.setAside('tree' as TreeHash);
     await kept.landed('tree' as TreeHash);
   }
   expect(carried).toEqual([false, true, false]);

@@ -22,7 +22,7 @@ async function startBuilding(sandbox: 'bwrap' | 'none', out: string, keep: strin
   origin.branch('bad', { 'b.txt': 'bug\n' });
 
   /** Has a gate running for each PR, the first in slot 0 and the second in slot 1, and then acts. */
-  async function sideBySide(prs: [string, string], act = () => {}) {
+  async function sideBySide(prs: [string, string], act = async () => {}) {
     writeFileSync(file('hold'), '');
     for (const [slot, pr] of prs.entries()) {
       rmSync(file(`in-slot-${slot}`), { force: true });

@@ -32,17 +32,17 @@ async function setUp(files: Files) {
         `git checkout -qf --detach ${origin.tip()}; git clean -qffd; ${script}
         git add -A; git commit -qm Change; git push -q ${origin.path} HEAD:refs/heads/${branch}`,
       ),
-    async checkOut(slot: number, ...branches: string[]) {
+    checkOut: async (slot: number, ...branches: string[]) => {
       const { base, commit } = await candidateOf(mirror, origin, ...branches);
       return mirror.checkouts.prepare({ slot, commit, base }, new AbortController().signal);
     },
-    async runIn(checkout: Checkout, gate = ':') {
+    runIn: async (checkout: Checkout, gate = ':') => {
       const save = await checkout.watchTimes();
       sh(checkout.path, gate);
       await save(saved);
     },
     /** What a tool that compares whole seconds would take for newer than the saving run's output. */
-    async newIn(checkout: Checkout) {
+    newIn: async (checkout: Checkout) => {
       expect(await checkout.restoreTimes(saved)).toBe(true);
       const paths = pathsIn(checkout.path);
       expect(paths.filter((path) => lstatSync(join(checkout.path, path)).mtimeMs > Date.now())).toEqual([]);
