@@ -1,21 +1,52 @@
 import assert from 'node:assert/strict';
 import { assign, fromPromise, type PromiseActorLogic, setup } from 'xstate';
-import type { Assignment, Directive } from '../src/domain/assignments.ts';
-import type { Candidate } from '../src/domain/candidates.ts';
-import type { BatchId } from '../src/domain/ids.ts';
+import type { Assignment } from '../src/domain/assignments.ts';
+import type { Built, Conflict } from '../src/domain/candidates.ts';
+import type { BatchId, RowId } from '../src/domain/ids.ts';
+import type { Certificate, Run, RunOutcome } from '../src/domain/runs.ts';
 import type { Verdict } from '../src/domain/verdicts.ts';
 
-export interface BatchContext {
+/** How often in a row a batch runs a gate that ends in an error. */
+export const GATE_TRIES = 3;
+
+export interface BatchInput {
   readonly batchId: BatchId;
+  readonly slot: number;
+  readonly startedAtMs: number;
   readonly assignment: Assignment;
-  readonly candidate: Candidate | null;
-  readonly result: Verdict['result'] | null;
 }
 
+export interface BatchContext extends BatchInput {
+  /** The rows that the batch began with. It keeps its slot only for work on these. */
+  readonly members: readonly RowId[];
+  readonly built: Built | null;
+  /** The gate run in progress. */
+  readonly run: Pick<Run, 'id' | 'startedSeq' | 'startedAtMs'> | null;
+  /** The verdict on `built`, until the coordinator has acted on it. */
+  readonly result: Verdict['result'] | null;
+  readonly errorsInARow: number;
+  /** Set once the batch is told to stop. It finishes its present step, so that the step can clean up. */
+  readonly stopped: 'cancelled' | 'shutdown' | null;
+}
+
+export type StopEvent =
+  /** An operator, an urgent row or the strategy wants its slot. A `reason` is reported as a `requeue`. */
+  | { readonly type: 'cancel'; readonly reason?: string }
+  /** Its candidate can no longer land. */
+  | { readonly type: 'stale'; readonly reason: string }
+  | { readonly type: 'shutdown' };
+
+export type BatchEvent =
+  | StopEvent
+  | { readonly type: 'rerun' | 'bisect'; readonly assignment: Assignment }
+  | { readonly type: 'land' | 'settle' }
+  | { readonly type: 'run.started'; readonly run: NonNullable<BatchContext['run']> };
+
 export interface Merged {
-  /** Null when every row was left out. */
-  readonly candidate: Candidate | null;
-  readonly needsRun: boolean;
+  /** Null when no row is left to test. */
+  readonly built: Built | null;
+  readonly conflicts: readonly Conflict[];
+  readonly certificate: Certificate | null;
 }
 
 /** The chart only names its work. The lane supplies it with `provide()`. */
@@ -23,9 +54,13 @@ function supplied<Output, Input = void>(): PromiseActorLogic<Output, Input> {
   return fromPromise<Output, Input>(() => Promise.reject(new Error('this actor was not provided')));
 }
 
-function candidateOf({ context }: { context: BatchContext }): Candidate {
-  assert(context.candidate, 'only merge leads here, and only with a candidate');
-  return context.candidate;
+function builtOf({ context }: { context: BatchContext }): Built {
+  assert(context.built, 'the guards that lead here need a candidate');
+  return context.built;
+}
+
+function outputOf<Output>({ event }: { event: { output: Output } }): Output {
+  return event.output;
 }
 
 const onFault = {
@@ -36,28 +71,40 @@ const onFault = {
   },
 } as const;
 
+// Actors only wait for git, the forge or the gate. Their results are stored by actions, in the same step as the
+// transition, so the coordinator never sees a verdict whose batch is not yet in `judge`.
 const chart = setup({
-  types: {} as { context: BatchContext; input: Pick<BatchContext, 'batchId' | 'assignment'> },
+  types: {} as { context: BatchContext; input: BatchInput; events: BatchEvent },
   actors: {
-    /** Gives the assignment less the rows that can no longer be tested, or null if that is all of them. */
+    /** Gives the assignment without the rows that can no longer be tested, or null if that is all of them. */
     readRows: supplied<Assignment | null, Assignment>(),
     buildCandidate: supplied<Merged, Assignment>(),
-    runGate: supplied<Verdict['result'], Candidate>(),
-    askCoordinator: supplied<Directive>(),
-    /** Says whether anything may have been written. */
-    landCandidate: supplied<boolean, Candidate>(),
+    /** Gives null if the batch was stopped and there is no verdict to record. */
+    runGate: supplied<RunOutcome | null, Built & Pick<BatchContext, 'slot' | 'errorsInARow'>>(),
+    /** Gives whether anything may have been written. */
+    landCandidate: supplied<boolean, Built>(),
     verifyBranch: supplied<void>(),
   },
   actions: {
-    reportFault: (_args, _params: { error: unknown }) => {},
+    recordCandidate: (_args, _merged: Merged) => {},
+    recordVerdict: (_args, _outcome: RunOutcome | null) => {},
+    askCoordinator: () => {},
+    abortWork: () => {},
+    reportFault: (_args, _fault: { error: unknown }) => {},
+    stop: assign({
+      stopped: ({ context, event }) =>
+        context.stopped ?? (event.type === 'shutdown' ? 'shutdown' : 'cancelled'),
+    }),
   },
   guards: {
-    'rows remain': (_, holds: boolean) => holds,
-    'not yet passed': (_, holds: boolean) => holds,
-    'run it again': (_, holds: boolean) => holds,
-    'passed and current': (_, holds: boolean) => holds,
-    'more to test': (_, holds: boolean) => holds,
-    wrote: (_, holds: boolean) => holds,
+    rowsRemain: (_, assignment: Assignment | null) => assignment !== null,
+    needsRun: (_, { built, certificate }: Merged) => built !== null && certificate === null,
+    hasPassed: ({ context }) => !context.stopped && context.built !== null && context.result === 'green',
+    mayRunAgain: ({ context: { stopped, result, errorsInARow } }) =>
+      !stopped && (result === 'red' || (result === 'error' && errorsInARow < GATE_TRIES)),
+    ownsRows: ({ context }, { rows }: Assignment) =>
+      !context.stopped && rows.every((row) => context.members.includes(row)),
+    mayHaveWritten: (_, planned: boolean) => planned,
   },
 });
 
@@ -69,7 +116,7 @@ const reading = (otherwise: 'settled' | 'judge', description: string) =>
       input: ({ context }) => context.assignment,
       onDone: [
         {
-          guard: { type: 'rows remain', params: ({ event }) => event.output !== null },
+          guard: { type: 'rowsRemain', params: outputOf },
           target: 'merge',
           actions: assign({ assignment: ({ context, event }) => event.output ?? context.assignment }),
         },
@@ -82,17 +129,38 @@ const reading = (otherwise: 'settled' | 'judge', description: string) =>
 const gating = (description: string) =>
   chart.createStateConfig({
     description,
+    on: { 'run.started': { actions: assign({ run: ({ event }) => event.run }) } },
+    exit: assign({ run: null }),
     invoke: {
       src: 'runGate',
-      input: candidateOf,
-      onDone: { target: 'judge', actions: assign({ result: ({ event }) => event.output }) },
+      input: ({ context }) => ({
+        ...builtOf({ context }),
+        slot: context.slot,
+        errorsInARow: context.errorsInARow,
+      }),
+      onDone: {
+        target: 'judge',
+        actions: [
+          assign(({ context, event }) => {
+            const result = event.output?.verdict.result ?? 'cancelled';
+            return { result, errorsInARow: result === 'error' ? context.errorsInARow + 1 : 0 };
+          }),
+          { type: 'recordVerdict', params: outputOf },
+        ],
+      },
       onError: onFault,
     },
   });
 
+const stop = { actions: ['stop', 'abortWork'] } as const;
+
 export const batchMachine = chart.createMachine({
   id: 'batch',
-  context: ({ input }) => ({ ...input, candidate: null, result: null }),
+  context: ({ input }) => {
+    const members = input.assignment.rows;
+    return { ...input, members, built: null, run: null, result: null, errorsInARow: 0, stopped: null };
+  },
+  on: { cancel: stop, stale: stop, shutdown: stop },
   initial: 'fetch',
   states: {
     fetch: reading('settled', 'Read the base and each row.'),
@@ -103,13 +171,19 @@ export const batchMachine = chart.createMachine({
         input: ({ context }) => context.assignment,
         onDone: [
           {
-            guard: { type: 'not yet passed', params: ({ event }) => event.output.needsRun },
+            guard: { type: 'needsRun', params: outputOf },
             target: 'gate',
-            actions: assign({ candidate: ({ event }) => event.output.candidate, result: null }),
+            actions: [
+              assign({ built: ({ event }) => event.output.built }),
+              { type: 'recordCandidate', params: outputOf },
+            ],
           },
           {
             target: 'judge',
-            actions: assign({ candidate: ({ event }) => event.output.candidate, result: null }),
+            actions: [
+              assign(({ event: { output } }) => ({ built: output.built, result: output.built && 'green' })),
+              { type: 'recordCandidate', params: outputOf },
+            ],
           },
         ],
         onError: onFault,
@@ -118,37 +192,32 @@ export const batchMachine = chart.createMachine({
     gate: gating('Run the gate on the candidate.'),
     rerun: gating('Run the whole gate again on the same tree.'),
     judge: {
-      description: 'Ask the coordinator what comes next.',
-      invoke: {
-        src: 'askCoordinator',
-        onDone: [
-          {
-            guard: { type: 'run it again', params: ({ event }) => event.output.kind === 'rerun' },
-            target: 'rerun',
-          },
-          {
-            guard: { type: 'passed and current', params: ({ event }) => event.output.kind === 'land' },
-            target: 'land',
-          },
-          {
-            guard: { type: 'more to test', params: ({ event }) => event.output.kind === 'bisect' },
-            target: 'bisect',
-            actions: assign(({ event }) =>
-              event.output.kind === 'bisect' ? { assignment: event.output.assignment, candidate: null } : {},
-            ),
-          },
-          { target: 'settled' },
-        ],
-        onError: onFault,
+      description: 'Wait for the coordinator to say what comes next.',
+      entry: 'askCoordinator',
+      exit: assign({ result: null }),
+      on: {
+        rerun: {
+          guard: 'mayRunAgain',
+          target: 'rerun',
+          actions: assign({ assignment: ({ event }) => event.assignment }),
+        },
+        land: { guard: 'hasPassed', target: 'land' },
+        bisect: {
+          guard: { type: 'ownsRows', params: ({ event }) => event.assignment },
+          target: 'bisect',
+          actions: assign({ assignment: ({ event }) => event.assignment, built: null, errorsInARow: 0 }),
+        },
+        settle: 'settled',
       },
     },
     land: {
       description: 'Check everything again, then move the branch along the plan.',
+      exit: assign({ built: null }),
       invoke: {
         src: 'landCandidate',
-        input: candidateOf,
+        input: builtOf,
         onDone: [
-          { guard: { type: 'wrote', params: ({ event }) => event.output }, target: 'verify' },
+          { guard: { type: 'mayHaveWritten', params: outputOf }, target: 'verify' },
           { target: 'judge' },
         ],
         onError: onFault,

@@ -32,6 +32,9 @@ function targetsOf(transition: AnyTransitionDefinition): string[] {
   return transition.target?.map((state) => state.key) ?? [];
 }
 
-function labelOf({ guard }: AnyTransitionDefinition): string {
-  return typeof guard === 'object' ? `: ${guard.type}` : '';
+/** The event, unless it is only the end of the state's own work, and the guard in brackets. */
+function labelOf({ eventType, guard }: AnyTransitionDefinition): string {
+  const event = eventType.startsWith('xstate.') ? [] : [eventType];
+  const parts = guard ? [...event, `[${typeof guard === 'object' ? guard.type : String(guard)}]`] : event;
+  return parts.length > 0 ? `: ${parts.join(' ')}` : '';
 }

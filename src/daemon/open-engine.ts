@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { EngineSettings, LaneSettings } from '../domain/settings.ts';
 import { createCandidateRefs } from '../git/candidate-refs.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
-import type { Inspector } from '../lane/batch-actor.ts';
+import type { Inspector } from '../lane/batch/batches.ts';
 import { createEngine, type LaneParts } from '../lane/engine.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, Engine } from '../ports/engine.ts';
@@ -51,7 +51,7 @@ export async function openEngine(settings: EngineSettings, options: EngineOption
     const owner = options.mode === 'run' ? randomUUID() : 'daemon';
     for (const lane of settings.lanes) {
       lanes.push({
-        policy: options.mode === 'run' ? { ...lane, label: null } : lane,
+        config: options.mode === 'run' ? { ...lane, label: null } : lane,
         address: lane.access.repo,
         store: store.lane(lane.name, owner),
         adapters:

@@ -53,6 +53,6 @@ export function tryGate(
       clock,
       logger,
     });
-    await gate.preflight();
+    await gate.preflight([]);
   });
 }

@@ -1,8 +1,8 @@
+import { createRetrier } from '../lane/sync/retry.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LaneControl } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { ControlPlane, Pulled } from '../rpc/control-plane.ts';
-import { createRetrier } from './retry.ts';
 
 export interface RowPullerOptions {
   readonly lane: LaneControl;

@@ -1,5 +1,5 @@
 import type { DaemonSettings } from '../domain/settings.ts';
-import type { Inspector } from '../lane/batch-actor.ts';
+import type { Inspector } from '../lane/batch/batches.ts';
 import type { Engine } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';

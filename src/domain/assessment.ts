@@ -14,7 +14,8 @@ export type Assessment =
   /** `moment`: the forge is catching up. `checks`: they are running. `start`: they have yet to report. */
   | { readonly kind: 'wait'; readonly on: 'moment' | 'checks' | 'start' | 'person'; readonly reason: string };
 
-export interface Sighting {
+/** What git and the forge say about a row, and the settings that it is judged by. */
+export interface Observed {
   readonly pull: Pull | undefined;
   readonly branch: string;
   /** The label that queues a PR, if the lane has one. */
@@ -29,8 +30,8 @@ export interface Sighting {
 }
 
 /** What one reading of the repository and the forge means for a row. */
-export function assess(row: Row, sighting: Sighting): Assessment {
-  const { pull, branch, onBranch } = sighting;
+export function assess(row: Row, observed: Observed): Assessment {
+  const { pull, branch, onBranch } = observed;
   const closed = (reason: string, landed = onBranch): Assessment => ({
     kind: 'end',
     event: { type: 'closed', reason, on_branch: landed },
@@ -45,14 +46,14 @@ export function assess(row: Row, sighting: Sighting): Assessment {
   }
   if (pull.state === 'closed') return closed('it was closed');
   if (pull.head !== row.head) {
-    if (sighting.apiLags) return wait('moment', 'the forge does not show the new head yet');
+    if (observed.apiLags) return wait('moment', 'the forge does not show the new head yet');
     return { kind: 'end', event: { type: 'superseded', current_sha: pull.head } };
   }
   if (pull.target !== branch && row.target !== null && row.target !== pull.target) {
     return closed(`it was retargeted to ${pull.target}`);
   }
   if (onBranch) return closed(`it is already contained in ${branch}`);
-  if (row.byLabel && sighting.label !== null && !hasLabel(pull, sighting.label)) {
+  if (row.byLabel && observed.label !== null && !hasLabel(pull, observed.label)) {
     return { kind: 'end', event: { type: 'dequeued' } };
   }
   if (pull.inForgeStack) {
@@ -61,21 +62,21 @@ export function assess(row: Row, sighting: Sighting): Assessment {
       reason: 'it is in a stack that the forge manages, whose merge would take other PRs along',
     };
   }
-  if (pull.branch === null && !sighting.admitsForks) {
+  if (pull.branch === null && !observed.admitsForks) {
     const reason =
       "it comes from a fork, and CI would run it with the repository's secrets (see `trust_forks`)";
     return { kind: 'refuse', reason };
   }
   if (pull.target !== branch) return { kind: 'stacked' };
-  return assessReadiness(pull, sighting);
+  return assessReadiness(pull, observed);
 }
 
-export function assessReadiness(pull: Pull, sighting: Pick<Sighting, 'holdLabel' | 'fetched'>): Assessment {
-  if (hasLabel(pull, sighting.holdLabel)) return wait('person', `it has the label "${sighting.holdLabel}"`);
+export function assessReadiness(pull: Pull, observed: Pick<Observed, 'holdLabel' | 'fetched'>): Assessment {
+  if (hasLabel(pull, observed.holdLabel)) return wait('person', `it has the label "${observed.holdLabel}"`);
   const { readiness } = pull;
   switch (readiness.kind) {
     case 'ready':
-      return sighting.fetched ? { kind: 'ready' } : wait('moment', 'its head cannot be fetched yet');
+      return observed.fetched ? { kind: 'ready' } : wait('moment', 'its head cannot be fetched yet');
     case 'unknown':
       return wait('moment', readiness.reason);
     case 'pending':

@@ -1,4 +1,5 @@
 import type { CommitSha, PrId, RowId, TreeHash } from './ids.ts';
+import type { Row } from './rows.ts';
 
 export interface CandidateStep {
   readonly row: RowId;
@@ -16,6 +17,25 @@ export interface Candidate {
   readonly commit: CommitSha;
   readonly tree: TreeHash;
   readonly steps: readonly CandidateStep[];
+}
+
+/** A candidate, with the branch's epoch and the gate's digest when it was built. It is stale once either changes. */
+export interface Built {
+  readonly candidate: Candidate;
+  readonly epoch: number;
+  readonly digest: string;
+}
+
+/** A row that was left out of a candidate. */
+export interface Conflict {
+  readonly row: Row;
+  readonly paths: readonly string[];
+  /** The earlier rows that it conflicts with. If there are none, it conflicts with the base itself. */
+  readonly rivals: readonly Row[];
+}
+
+export function sameRows(a: readonly RowId[], b: readonly RowId[]): boolean {
+  return a.length === b.length && a.every((row, index) => row === b[index]);
 }
 
 export function prsOf(candidate: Candidate): PrId[] {

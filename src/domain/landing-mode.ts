@@ -1,5 +1,5 @@
 import type { BranchRules } from './pulls.ts';
-import type { LandingMode, LanePolicy } from './settings.ts';
+import type { LandingMode, LaneConfig } from './settings.ts';
 
 export interface Landing {
   readonly mode: Exclude<LandingMode, 'auto'>;
@@ -12,14 +12,14 @@ export interface Landing {
 
 /** `rules` is null on plain git. `refusedAsBehind`: the forge has shown an up-to-date rule by applying it. */
 export function chooseLanding(
-  policy: Pick<LanePolicy, 'landing' | 'strategy'>,
+  config: Pick<LaneConfig, 'landing' | 'strategy'>,
   rules: BranchRules | null,
   refusedAsBehind = false,
 ): Landing {
-  const serialized = policy.strategy === 'serialized';
+  const serialized = config.strategy === 'serialized';
   if (!rules) return { mode: 'push', oneAtATime: serialized, notice: null, obstacle: null };
 
-  const mode = policy.landing === 'auto' ? 'per_pr' : policy.landing;
+  const mode = config.landing === 'auto' ? 'per_pr' : config.landing;
   const mustBeCurrent = mode === 'per_pr' && (rules.upToDate === true || refusedAsBehind);
   const thenRestart = rules.upToDate ? '' : ' (and restart the lane, which cannot read it)';
   const wouldBypass = {

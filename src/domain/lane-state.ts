@@ -16,7 +16,20 @@ export interface BatchPull {
   readonly awaits: { readonly reason: string; readonly person: boolean } | null;
 }
 
-/** What a lane remembers through a restart, besides its rows, runs and plans. */
+export interface RedBase {
+  readonly tree: TreeHash;
+  readonly digest: string;
+  readonly tests: readonly string[];
+  readonly sinceMs: number;
+}
+
+export interface Mismatch {
+  readonly expected: TreeHash;
+  readonly actual: TreeHash;
+  readonly sinceMs: number;
+}
+
+/** What a lane stores besides its rows, runs and plans. The names are part of the database's format. */
 export interface LaneState {
   readonly paused: { readonly reason: string } | null;
   readonly blocked: {
@@ -28,22 +41,13 @@ export interface LaneState {
   } | null;
   /** The base was red once, and is due its rerun. */
   readonly baseSuspect: TreeHash | null;
-  readonly baseRed: {
-    readonly tree: TreeHash;
-    readonly digest: string;
-    readonly tests: readonly string[];
-    readonly sinceMs: number;
-  } | null;
+  readonly baseRed: RedBase | null;
   /** Reds begun before this event were gathered on a red base, and prove nothing. */
   readonly voidBeforeSeq: number;
   /** A landing left the branch on a tree that has not passed. */
   readonly unproven: boolean;
-  readonly mismatch: {
-    readonly expected: TreeHash;
-    readonly actual: TreeHash;
-    readonly sinceMs: number;
-  } | null;
-  /** The row in final validation, where rows land one at a time. */
+  readonly mismatch: Mismatch | null;
+  /** Where rows land one at a time, the row whose turn it is. */
   readonly front: RowId | null;
   readonly batchPull: BatchPull | null;
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Candidate, CandidateStep } from './candidates.ts';
+import type { Candidate } from './candidates.ts';
 import type { BatchId, CommitSha, RowId, RunId, TreeHash } from './ids.ts';
 import type { Certificate } from './runs.ts';
 import type { LandingMode } from './settings.ts';
@@ -42,18 +42,22 @@ export function isInDoubt(plan: LandingPlan, nowMs: number): boolean {
 }
 
 export interface Progress {
-  /** The steps that are on the branch and were not before. */
-  readonly arrived: readonly CandidateStep[];
+  /** The rows that are on the branch and were not before, each with the commit that brought it. */
+  readonly arrived: ReadonlyMap<RowId, CommitSha>;
   readonly expected: TreeHash;
   readonly complete: boolean;
 }
 
-/** What the branch shows of the plan's outstanding write; null while it shows none of it. */
-export function progressOf(plan: LandingPlan, onBranch: ReadonlySet<CommitSha>): Progress | null {
+/** What the branch shows of the plan's write; null until it shows it. `onBranch` maps each head to its commit. */
+export function progressOf(plan: LandingPlan, onBranch: ReadonlyMap<CommitSha, CommitSha>): Progress | null {
   const sent = plan.steps.filter((step) => plan.write?.rows.includes(step.row));
   const last = sent.at(-1);
   if (!last || !sent.every((step) => onBranch.has(step.head))) return null;
   const rest = plan.steps.filter((step) => !plan.landed.includes(step.row));
-  const arrived = rest.filter((step) => sent.includes(step) || (step.carried && onBranch.has(step.head)));
-  return { arrived, expected: last.treeAfter, complete: arrived.length === rest.length };
+  const arrived = new Map<RowId, CommitSha>();
+  for (const step of rest) {
+    const commit = onBranch.get(step.head);
+    if (commit && (step.carried || sent.includes(step))) arrived.set(step.row, commit);
+  }
+  return { arrived, expected: last.treeAfter, complete: arrived.size === rest.length };
 }

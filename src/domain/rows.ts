@@ -1,4 +1,4 @@
-import type { CommitSha, Json, PrId, RowId, TreeHash } from './ids.ts';
+import { type CommitSha, type Json, type PrId, prName, type RowId, type TreeHash } from './ids.ts';
 
 export type FinalState = 'merged' | 'failed' | 'superseded' | 'closed' | 'dequeued';
 
@@ -64,6 +64,39 @@ export interface Row {
 }
 
 export type NewRow = Omit<Row, 'id'>;
+
+export function newRow(start: Pick<Row, 'pr' | 'head' | 'branch' | 'queuedAtMs' | 'clearedSeq'>): NewRow {
+  return {
+    ...start,
+    requestedSha: start.head,
+    target: null,
+    title: null,
+    priority: 0,
+    alone: false,
+    urgent: false,
+    meta: null,
+    byLabel: false,
+    path: null,
+    state: 'waiting',
+    reason: '',
+    wait: null,
+    endedSeq: null,
+    onBranch: false,
+    clashedWith: [],
+    triedOn: null,
+    expects: null,
+    carries: [],
+  };
+}
+
+export function describeRow(row: Row): string {
+  return `${prName(row.pr)} is ${row.state.replace('_', ' ')}: ${row.reason}`;
+}
+
+/** It is held back by something other than checks that are on their way. */
+export function needsAction({ wait }: Row): boolean {
+  return wait !== null && !(wait.kind === 'forge' && wait.settles);
+}
 
 export function isFinal(row: Row): boolean {
   return row.state !== 'waiting' && row.state !== 'not_ready';

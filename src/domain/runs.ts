@@ -20,10 +20,24 @@ export interface Run {
   readonly end: RunEnd | null;
 }
 
+/** A run that has just ended, before it is recorded. */
+export interface RunOutcome extends Pick<RunEnd, 'verdict' | 'hinted'> {
+  readonly run: Run;
+}
+
 export type EndedRun = Run & { readonly end: RunEnd };
 
 export function hasEnded(run: Run): run is EndedRun {
   return run.end !== null;
+}
+
+/** A certificate holds for one gate, on the same inputs, under the same settings. */
+export interface CertificateKey {
+  /** Null for a lane's only gate. */
+  readonly gate: string | null;
+  /** The hash of the files that the gate sees. */
+  readonly inputs: TreeHash;
+  readonly digest: string;
 }
 
 /** The durable record that a tree passed a gate. */

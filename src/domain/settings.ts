@@ -57,8 +57,8 @@ export interface AccessSettings {
   readonly ssh: { readonly keyFile: string | null; readonly knownHostsFile: string | null };
 }
 
-/** What the coordinator needs to know. */
-export interface LanePolicy {
+/** The settings that `src/lane/` uses. The rest are for its adapters. */
+export interface LaneConfig {
   readonly name: string;
   /** Null: the repository's default branch. */
   readonly branch: string | null;
@@ -75,7 +75,7 @@ export interface LanePolicy {
   readonly flakeIssues: boolean;
 }
 
-export interface LaneSettings extends LanePolicy {
+export interface LaneSettings extends LaneConfig {
   readonly access: AccessSettings;
   readonly gate: GateSettings;
   readonly candidateRefs: CandidateRefSettings;

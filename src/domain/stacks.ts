@@ -6,7 +6,7 @@ export type Stack =
   | { readonly kind: 'chain'; readonly members: readonly PullSummary[] }
   | { readonly kind: 'refused'; readonly reason: string }
   /** It leads to a branch that is neither the lane's nor an open PR's. */
-  | { readonly kind: 'astray'; readonly target: string };
+  | { readonly kind: 'elsewhere'; readonly target: string };
 
 /** Follows a PR's target from one open PR to the next, down to the lane's branch. */
 export function traceStack(top: PullSummary, open: readonly PullSummary[], branch: string): Stack {
@@ -16,7 +16,7 @@ export function traceStack(top: PullSummary, open: readonly PullSummary[], branc
     const parents = open.filter((pull) => pull.branch === target);
     const children = open.filter((pull) => pull.target === target);
     const [parent] = parents;
-    if (!parent) return { kind: 'astray', target };
+    if (!parent) return { kind: 'elsewhere', target };
     if (members.some((member) => member.pr === parent.pr)) {
       return {
         kind: 'refused',

@@ -1,9 +1,9 @@
 import { Refusal } from '../domain/errors.ts';
-import type { LanePolicy } from '../domain/settings.ts';
+import type { LaneConfig } from '../domain/settings.ts';
 import type { LaneControl } from '../ports/engine.ts';
 
 /** `strategy: direct`. It has no adapters, so it cannot call a forge or merge anything. */
-export function directLane({ name, branch, landing }: LanePolicy): LaneControl {
+export function directLane({ name, branch, landing }: LaneConfig): LaneControl {
   const reason = `the lane ${name} has \`strategy: direct\`, and stands aside`;
   const remedy = 'Merge on the forge, or give the lane another strategy.';
   const refuse = (): never => {

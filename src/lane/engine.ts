@@ -1,6 +1,6 @@
 import { Refusal } from '../domain/errors.ts';
 import type { Strategy } from '../domain/facts.ts';
-import type { LanePolicy } from '../domain/settings.ts';
+import type { LaneConfig } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, Engine, LaneControl } from '../ports/engine.ts';
 import type { RunLogs } from '../ports/gate.ts';
@@ -8,21 +8,18 @@ import type { Logger } from '../ports/logger.ts';
 import type { LaneStore, Store } from '../ports/store.ts';
 import { adaptive } from '../strategies/adaptive/strategy.ts';
 import { bisect } from '../strategies/bisect.ts';
-import type { Inspector } from './batch-actor.ts';
-import type { LaneAdapters } from './context.ts';
-import { controlOf } from './control.ts';
+import type { Inspector } from './batch/batches.ts';
 import { directLane } from './direct-lane.ts';
-import { Lane } from './lane.ts';
-import { Slots } from './slots.ts';
-import { stopBatch } from './staleness.ts';
+import { createLane, type Lane, type LaneAdapters } from './lane.ts';
+import { Slots } from './schedule/slots.ts';
 
 export interface LaneParts {
-  readonly policy: LanePolicy;
+  readonly config: LaneConfig;
   readonly address: string;
   readonly store: LaneStore;
   /** Null for a `direct` lane. `close` cuts whatever they are still reading. */
   readonly adapters: (LaneAdapters & { close(): Promise<void> }) | null;
-  /** In place of the one that the policy names. */
+  /** In place of the one that the configuration names. */
   readonly strategy?: Strategy;
 }
 
@@ -43,27 +40,27 @@ export function createEngine(parts: EngineParts): Engine {
   const slots = new Slots(k);
   const lanes: Lane[] = [];
   const controls = parts.lanes.map(({ adapters, strategy, ...rest }): LaneControl => {
-    if (!adapters) return directLane(rest.policy);
-    const lane = new Lane({
+    if (!adapters) return directLane(rest.config);
+    const lane = createLane({
       ...rest,
-      adapters,
-      strategy: strategy ?? (rest.policy.strategy === 'adaptive' ? adaptive : bisect),
-      authorize: parts.authorize ?? null,
+      ...adapters,
+      strategy: strategy ?? (rest.config.strategy === 'adaptive' ? adaptive : bisect),
+      controlPlane: parts.authorize,
       slots,
       clock,
-      logger,
+      logger: withFields(logger, { lane: rest.config.name }),
       inspect,
     });
     lanes.push(lane);
-    return controlOf(lane);
+    return lane.control;
   });
 
   let stopped: Promise<void> | undefined;
   async function stop(): Promise<void> {
-    for (const lane of lanes) lane.halt();
-    await Promise.all(lanes.map((lane) => lane.quiet()));
+    for (const lane of lanes) lane.lifecycle.halt();
+    await Promise.all(lanes.map((lane) => lane.lifecycle.quiet()));
     await Promise.all(parts.lanes.map(async ({ adapters }) => adapters?.close()));
-    await Promise.all(lanes.map((lane) => lane.ended()));
+    await Promise.all(lanes.map((lane) => lane.lifecycle.ended()));
     store.close();
   }
 
@@ -77,7 +74,7 @@ export function createEngine(parts: EngineParts): Engine {
     readLog: (runId, offset) => logs.read(runId, offset),
     logPath: (runId) => logs.pathOf(runId),
     cancel(batchId) {
-      const lane = lanes.find(({ context }) => context.batches.has(batchId))?.context;
+      const lane = lanes.find(({ batches }) => batches.get(batchId));
       const batch = lane?.batches.get(batchId);
       if (!lane || !batch) {
         throw new Refusal(
@@ -86,13 +83,19 @@ export function createEngine(parts: EngineParts): Engine {
           'See `merge-lane status` for the batches that are.',
         );
       }
-      stopBatch(lane, batch, 'the batch was cancelled');
+      lane.batches.stop(batch, { type: 'cancel', reason: 'the batch was cancelled' });
     },
     async start() {
       for (const lane of lanes) lane.start();
     },
     stop: () => (stopped ??= stop()),
   };
+}
+
+function withFields(logger: Logger, fields: object): Logger {
+  const at = (level: keyof Logger) => (more: object, message: string) =>
+    logger[level]({ ...fields, ...more }, message);
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }
 
 function pick(lanes: readonly LaneControl[], name: string | undefined): LaneControl {

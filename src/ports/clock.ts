@@ -5,3 +5,6 @@ export interface Clock {
   /** Resolves after the delay, or as soon as the signal aborts. It never rejects. */
   sleep(delayMs: number, signal?: AbortSignal): Promise<void>;
 }
+
+/** For code that holds the landing lock, and so must not sleep. */
+export type Now = Pick<Clock, 'nowMs'>;

@@ -9,30 +9,34 @@ export interface GateRequest {
   readonly base: CommitSha;
   readonly commit: CommitSha;
   readonly tree: TreeHash;
+  /** The checks that the branch requires, which the run's digest was made from. */
+  readonly requiredChecks: readonly string[];
   /** Gets a recent line of output, redacted, for live progress. Lines may be skipped. */
   readonly onOutput: (line: string) => void;
 }
 
-/** The abort reason when the process is stopping. A gate that runs elsewhere is left to run. */
-export type GateAbort = 'cancelled' | 'shutdown';
+/**
+ * Follows a run to its verdict, and then cleans up after it. An abort ends the wait, and with it a run on this
+ * machine. A run elsewhere goes on until `cancel`. Throws a `LaneFault` for a fault of the whole lane, such as a
+ * full disk behind a red, or a check that never starts.
+ */
+export type FollowRun = (request: GateRequest, signal: AbortSignal) => Promise<Verdict>;
 
 export interface Gate {
-  /** Of the settings that decide a verdict. A certificate holds only under the digest that earned it. */
-  readonly digest: string;
+  /** A hash of all that decides a verdict, given the checks that the branch requires. A certificate holds under one. */
+  digest(requiredChecks: readonly string[]): string;
   /** False where a fork's code would run with the repository's secrets. */
   readonly admitsForks: boolean;
-  /** A run goes on while the daemon is down, and `run` with the same `runId` picks it up again. */
-  readonly resumable: boolean;
-  /** Ends what a dead process left running, but for the runs that will be resumed. Called once, first. */
-  recover(resumed: readonly RunId[]): Promise<void>;
+  /** Ends what a dead process left running, except the runs that will be attached to. Called once, first. */
+  recover(attached: readonly RunId[]): Promise<void>;
   /** Throws a `LaneFault` if no run could start now. */
-  preflight(): Promise<void>;
-  /**
-   * Resolves only once nothing of the run is left, also after an abort. Throws a `LaneFault` for a fault of
-   * the whole lane, such as a full disk behind a red, or a check that never starts.
-   */
-  run(request: GateRequest, signal: AbortSignal): Promise<Verdict>;
-  /** This tree is on the branch, so what its green run kept may serve later runs. */
+  preflight(requiredChecks: readonly string[]): Promise<void>;
+  readonly start: FollowRun;
+  /** For a run that an earlier process started. Null where runs end with their process. */
+  readonly attach: FollowRun | null;
+  /** Ends a run that nobody follows any more. Safe to repeat. */
+  cancel(runId: RunId): Promise<void>;
+  /** This tree is on the branch, so what its green run kept may serve the runs that start after this call. */
   landed(tree: TreeHash): Promise<void>;
 }
 

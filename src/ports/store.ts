@@ -2,16 +2,13 @@ import type { EventDraft, LaneEvent } from '../domain/events.ts';
 import type { CommitSha, PrId, RowId, RunId, TreeHash } from '../domain/ids.ts';
 import type { LandingPlan } from '../domain/plans.ts';
 import type { NewRow, Row } from '../domain/rows.ts';
-import type { Certificate, Run } from '../domain/runs.ts';
+import type { Certificate, CertificateKey, Run } from '../domain/runs.ts';
 import type { FlakeView } from '../domain/views.ts';
 import type { EventFeed } from './engine.ts';
 import type { Notes } from './notes.ts';
 
 /** The lists hold only this process's rows: what an earlier `run` left stays dormant until it is adopted. */
-export interface RowTable {
-  insert(row: NewRow): Row;
-  update(row: Row): void;
-  adopt(id: RowId): void;
+export interface RowReader {
   owns(id: RowId): boolean;
   get(id: RowId): Row;
   latest(pr: PrId): Row | null;
@@ -25,6 +22,12 @@ export interface RowTable {
   withdrawnAfter(seq: number): Row[];
 }
 
+export interface RowTable extends RowReader {
+  insert(row: NewRow): Row;
+  update(row: Row): void;
+  adopt(id: RowId): void;
+}
+
 export interface RunTable {
   /** A new run is live: it bears on waiting rows, and is loaded at the next start. */
   save(run: Run): void;
@@ -35,9 +38,9 @@ export interface RunTable {
 }
 
 export interface CertificateTable {
-  save(certificate: Certificate): void;
-  revoke(tree: TreeHash, digest: string): void;
-  get(tree: TreeHash, digest: string): Certificate | null;
+  save(key: CertificateKey, certificate: Certificate): void;
+  revoke(key: CertificateKey): void;
+  get(key: CertificateKey): Certificate | null;
   /** Under any gate settings, for looking back. */
   latest(tree: TreeHash): Certificate | null;
 }

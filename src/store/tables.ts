@@ -1,6 +1,6 @@
 import type { TreeHash } from '../domain/ids.ts';
 import type { LandingPlan } from '../domain/plans.ts';
-import type { Certificate } from '../domain/runs.ts';
+import type { Certificate, CertificateKey } from '../domain/runs.ts';
 import type { Notes } from '../ports/notes.ts';
 import type { CertificateTable, FlakeTable, PlanTable, RunTable } from '../ports/store.ts';
 import type { Connection } from './connection.ts';
@@ -30,6 +30,11 @@ export function createRunTable(db: Connection, lane: string): RunTable {
   };
 }
 
+/** The table has no column for a gate's name, so the name is stored in front of the digest. */
+function columnsOf({ gate, inputs, digest }: CertificateKey): [tree: string, digest: string] {
+  return [inputs, gate === null ? digest : `${gate} ${digest}`];
+}
+
 export function createCertificateTable(db: Connection, lane: string): CertificateTable {
   const first = (where: string, ...values: string[]): Certificate | null =>
     db.records<Certificate>(
@@ -38,14 +43,17 @@ export function createCertificateTable(db: Connection, lane: string): Certificat
       ...values,
     )[0] ?? null;
   return {
-    save(certificate) {
-      const { tree, digest, atMs } = certificate;
+    save(key, certificate) {
       const sql = 'INSERT OR IGNORE INTO certificates VALUES (?, ?, ?, ?, ?)';
-      db.run(sql, lane, tree, digest, atMs, JSON.stringify(certificate));
+      db.run(sql, lane, ...columnsOf(key), certificate.atMs, JSON.stringify(certificate));
     },
-    revoke: (tree, digest) =>
-      void db.run('DELETE FROM certificates WHERE lane = ? AND tree = ? AND digest = ?', lane, tree, digest),
-    get: (tree, digest) => first('tree = ? AND digest = ?', tree, digest),
+    revoke: (key) =>
+      void db.run(
+        'DELETE FROM certificates WHERE lane = ? AND tree = ? AND digest = ?',
+        lane,
+        ...columnsOf(key),
+      ),
+    get: (key) => first('tree = ? AND digest = ?', ...columnsOf(key)),
     latest: (tree) => first('tree = ? ORDER BY at_ms DESC LIMIT 1', tree),
   };
 }

@@ -16,12 +16,23 @@ test('serve shows a real batch to the inspector, the dashboard and Prometheus, a
   const [page, actors] = [await listen(`${dashboard}live`), await listen(`${inspector}events`)];
 
   await (await site.client()).call('lane.batch', { rows: [{ pr: 'feature' }] });
-  const states = () =>
+  const steps = () =>
     actors
       .all('message')
-      .flatMap(({ type, snapshot }) => (type === '@xstate.snapshot' && snapshot.value) || []);
-  await actors.latest('message', () => states().includes('settled'));
-  expect(states()).toEqual(['fetch', 'merge', 'gate', 'judge', 'land', 'verify', 'judge', 'settled']);
+      .filter(({ type, snapshot }) => type === '@xstate.snapshot' && snapshot.value)
+      .map(({ event, snapshot }) => `${event.type.replace(/^xstate\.(\w+).*/, '$1')} → ${snapshot.value}`);
+  await actors.latest('message', () => steps().includes('settle → settled'));
+  expect(steps()).toEqual([
+    'init → fetch',
+    'done → merge',
+    'done → gate',
+    'run.started → gate',
+    'done → judge',
+    'land → land',
+    'done → verify',
+    'done → judge',
+    'settle → settled',
+  ]);
   const { definition } = actors.all('message').find(({ name }) => name === 'batch-1');
   expect(Object.keys(JSON.parse(definition).states).sort()).toEqual(Object.keys(batchMachine.states).sort());
 

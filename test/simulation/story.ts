@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { LaneEvent } from '../../src/domain/events.ts';
-import type { LanePolicy } from '../../src/domain/settings.ts';
+import type { LaneConfig } from '../../src/domain/settings.ts';
 import { POLICY } from '../support/sim/world.ts';
 import { LaneRecord } from './checker/record.ts';
 import { createStage } from './stage.ts';
@@ -21,7 +21,7 @@ const LENIENT_FORGE: ForgeSetup = {
 
 interface Options {
   k?: number;
-  policy?: Partial<LanePolicy>;
+  policy?: Partial<LaneConfig>;
   /** Left out: plain git. */
   forge?: Partial<ForgeSetup>;
   gate?: LaneSetup['gate'];

@@ -88,7 +88,6 @@ export function checksWorld(ci: (ageMs: number, commit: string) => Check[] | Pro
 
   /** A new process's gate. */
   function start(settings: Partial<ChecksGateSettings> = {}) {
-    const rules = { protected: true, upToDate: false, upToDateSetting: '', obstacle: null };
     const gate = createChecksGate({
       settings: {
         kind: 'checks',
@@ -101,7 +100,7 @@ export function checksWorld(ci: (ageMs: number, commit: string) => Check[] | Pro
         ...settings,
       },
       branch: async () => 'main',
-      host: { checks: { read }, rules: { read: async () => ({ ...rules, requiredChecks: world.required }) } },
+      host: { checks: { read } },
       repository: { attempt: async (_, n) => attemptOf(n) },
       refs: {
         publish,
@@ -126,15 +125,18 @@ export function checksWorld(ci: (ageMs: number, commit: string) => Check[] | Pro
       base: candidate,
       commit: candidate,
       tree: TreeHash.parse(candidate),
+      requiredChecks: world.required,
+      onOutput: (line: string) => world.progress.push(line),
     };
     const run = (runId = 'run-1', signal = new AbortController().signal) =>
-      gate.run({ ...request, runId, onOutput: (line) => world.progress.push(line) }, signal);
-    const runUntil = (runId: string, delayMs: number, reason: string) => {
+      gate.start({ ...request, runId }, signal);
+    const attach = (runId: string) => gate.attach({ ...request, runId }, new AbortController().signal);
+    const runUntil = (runId: string, delayMs: number) => {
       const control = new AbortController();
-      clock.after(delayMs, () => control.abort(reason));
+      clock.after(delayMs, () => control.abort());
       return run(runId, control.signal);
     };
-    return { ...gate, run, runUntil };
+    return { ...gate, run, attach, runUntil };
   }
 
   return world;

@@ -88,7 +88,7 @@ export async function openGate(
     const progress: string[] = [];
     trees.set(commit, { script, tracked });
     const request = { runId, batchId: 'batch-1', slot, base: 'b'.repeat(40) as CommitSha, commit, tree };
-    const verdict = await gate.run(
+    const verdict = await gate.start(
       { ...request, onOutput: (line) => void progress.push(line) },
       signal ?? new AbortController().signal,
     );

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { evidenceAgainst } from '../../src/domain/evidence.ts';
 import { hintedRows } from '../../src/domain/hints.ts';
-import { bearingOf } from '../../src/domain/trials.ts';
+import { relevanceOf } from '../../src/domain/trials.ts';
 
 const X = 1;
 const trial = (result, rows, startedSeq, endedSeq, more = {}) => ({
@@ -57,12 +57,12 @@ test.for([
   ['its first row landed', 't1', 'landed eligible eligible', { rows: [2, 3], exact: true }],
   ['something else landed too', 'other', 'landed eligible eligible', { rows: [2, 3], exact: false }],
   ['a later row landed first', 't0', 'eligible landed eligible', { rows: [1, 3], exact: false }],
-  ['a row is not ready', 't0', 'eligible aside eligible', { rows: [1, 2, 3], exact: false, tainted: false }],
+  ['a row is not ready', 't0', 'eligible held eligible', { rows: [1, 2, 3], exact: false, tainted: false }],
   ['a row has left', 't0', 'eligible eligible gone', { rows: [1, 2], exact: false, tainted: true }],
   ['a row must now go alone', 't0', 'eligible alone eligible', { exact: false, tainted: true }],
-] as const)('a candidate of three, when %s', ([, baseTree, standings, bearing]) => {
-  const present = { baseTree, standing: (row) => standings.split(' ')[row - 1], passed: () => false };
-  expect(bearingOf(candidate, present)).toMatchObject(bearing);
+] as const)('a candidate of three, when %s', ([, baseTree, statuses, relevance]) => {
+  const present = { baseTree, statusOf: (row) => statuses.split(' ')[row - 1], passed: () => false };
+  expect(relevanceOf(candidate, present)).toMatchObject(relevance);
 });
 
 test.for([

@@ -38,6 +38,19 @@ test('numbers events without a gap, across lanes, rollbacks and restarts', async
   ]);
 });
 
+test('a certificate holds for one gate, one tree and one digest', () => {
+  const { certificates } = open().lane;
+  const key = { gate: null, inputs: 'tree', digest: 'digest' };
+  const certificate = { tree: 'tree', digest: 'digest', atMs: 1 };
+  certificates.save(key, certificate);
+  const others = [{ gate: 'api' }, { inputs: 'other' }, { digest: 'other' }].map((change) => ({
+    ...key,
+    ...change,
+  }));
+  for (const other of others) certificates.revoke(other);
+  expect([key, ...others].map((each) => certificates.get(each))).toEqual([certificate, null, null, null]);
+});
+
 test('a state directory has one owner at a time', () => {
   const { dir, store } = open();
   expect(() => openDatabase(dir)).toThrow('another merge-lane process');

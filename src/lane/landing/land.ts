@@ -1,98 +1,105 @@
 import assert from 'node:assert/strict';
-import { type Candidate, rowsOf } from '../../domain/candidates.ts';
-import type { CommitSha, RowId } from '../../domain/ids.ts';
-import { planLanding } from '../../domain/plans.ts';
+import { type Built, type Candidate, rowsOf, sameRows } from '../../domain/candidates.ts';
+import { type CommitSha, prName, type RowId } from '../../domain/ids.ts';
+import type { LandingPlan } from '../../domain/plans.ts';
+import type { Row } from '../../domain/rows.ts';
 import type { Certificate } from '../../domain/runs.ts';
-import { assemble } from '../assemble.ts';
-import type { Batch } from '../batch.ts';
-import type { LaneContext } from '../context.ts';
-import { observe } from '../observe.ts';
-import { sameRows } from '../policy.ts';
-import { stillWaiting } from '../prepare.ts';
-import { requeue } from '../staleness.ts';
-import { type Attempt, objection, type Stop } from './attempt.ts';
-import { authorize } from './authorize.ts';
-import { landByBatchPull } from './batch-pull.ts';
-import { awaitWrite } from './merge-call.ts';
-import { landPerPull } from './per-pull.ts';
-import { landByPush } from './push.ts';
+import type { Now } from '../../ports/clock.ts';
+import type { Repository } from '../../ports/repository.ts';
+import type { LandingLock, LockHeld } from '../branch/lock.ts';
+import type { BatchRef, Refresh } from '../branch/refresh.ts';
+import type { Certificates } from '../evidence/certificates.ts';
+import type { Assemble } from './assemble.ts';
+import { type Attempt, type ObjectionDeps, objection, type Stop } from './attempt.ts';
+import type { Authorizations } from './authorize.ts';
+import type { LandingRetries } from './retries.ts';
 
-const MODES = { push: landByPush, per_pr: landPerPull, batch_pr: landByBatchPull } as const;
+interface Deps extends ObjectionDeps {
+  readonly landingLock: LandingLock;
+  readonly refresh: Refresh;
+  readonly assemble: Assemble;
+  readonly certificates: Pick<Certificates, 'get'>;
+  readonly repository: Pick<Repository, 'resolve' | 'describe'>;
+  readonly authorizations: Authorizations;
+  readonly retries: LandingRetries;
+  readonly clock: Now;
+  readonly eligibleRows: () => readonly Row[];
+  /** Plain git has only `push`. */
+  readonly modes: Partial<Record<LandingPlan['mode'], (attempt: Attempt) => Promise<Stop>>>;
+}
 
-/** The chart's `land`. Says whether it got as far as a plan, and so may have written. */
-export async function land(lane: LaneContext, batch: Batch, candidate: Candidate): Promise<boolean> {
-  assert(batch.built, 'a batch lands only what it built');
-  const basis = { lane, batch, epoch: batch.built.epoch };
-  const rows = rowsOf(candidate).filter((row) => !lane.store.rows.get(row).onBranch);
-  const recheck = async (): Promise<Stop> => {
-    await observe(lane, { rows, rules: true, batch });
-    return batch.signal.reason === 'shutdown' ? 'the lane is stopping' : objection(basis, rows);
+/** The chart's `land`. Returns whether it got as far as a plan, and so may have written. */
+export async function land(
+  deps: Deps,
+  batch: BatchRef,
+  { candidate, epoch, digest }: Built,
+): Promise<boolean> {
+  const { queue, landingLock } = deps;
+  const landing = { batch, epoch, digest };
+  const rows = rowsOf(candidate).filter((row) => !queue.rows.get(row).onBranch);
+  const recheck = async (lock: LockHeld): Promise<Stop> => {
+    await deps.refresh(lock, { rows, rules: true, batch });
+    return batch.signal.reason === 'shutdown' ? 'the lane is stopping' : objection(deps, landing, rows);
+  };
+  const interruption = (): Stop => {
+    if (batch.signal.aborted) return 'the batch was stopped';
+    const [first] = deps.eligibleRows();
+    if (first?.urgent && !rows.includes(first.id)) return `${prName(first.pr)} is urgent, and goes first`;
+    return objection(deps, landing, rows);
   };
   const giveUp = (reason: string): false => {
-    requeue(lane, rows, reason, batch.id);
+    queue.requeue(rows, reason, batch.id);
     return false;
   };
-  lane.setbacks.landingBegan(lane.clock.nowMs());
-  try {
-    // The answer may take long, so the lock is not held for it, and everything is read again after it.
-    if (rows.some((row) => lane.store.rows.get(row).path !== null)) {
-      const stop = (await lane.exclusive(recheck)) ?? (await authorize(basis, rows));
-      if (stop !== null) return giveUp(stop);
-    }
-    return await lane.exclusive(async () => {
-      const stop = await recheck();
-      if (stop !== null) return giveUp(stop);
-      const current = await onPresentBase(lane, candidate, rows);
-      const proof = current && lane.runs.certificate(current.tree);
-      if (!current || !proof) return giveUp('the tree that would land is not one that passed');
 
-      const made = { id: lane.store.nextId('plan'), batchId: batch.id, mode: lane.sight.landing.mode };
-      const plan = planLanding({ ...current, commit: await testedCommit(lane, current, proof) }, proof, made);
-      const rest = await carryOut({ ...basis, plan });
-      if (rest !== null) giveUp(rest);
-      return true;
-    });
-  } finally {
-    batch.built = null;
+  deps.retries.tried(deps.clock.nowMs());
+  // An authorization may take long, so the lock is not held for it, and everything is read again after it.
+  if (rows.some((row) => queue.rows.get(row).path !== null)) {
+    const stop =
+      (await landingLock.hold(recheck)) ?? (await deps.authorizations.obtain(rows, batch, interruption));
+    if (stop !== null) return giveUp(stop);
   }
+  return landingLock.hold(async (lock) => {
+    const stop = await recheck(lock);
+    if (stop !== null) return giveUp(stop);
+    const current = await onPresentBase(deps, candidate, rows);
+    const proof = current && deps.certificates.get(current.tree);
+    if (!current || !proof) return giveUp('the tree that would land is not one that passed');
+
+    const { mode } = deps.branch.landing;
+    const write = deps.modes[mode];
+    assert(write, `${mode} needs a forge`);
+    const tested = { ...current, commit: await testedCommit(deps.repository, current, proof) };
+    const rest = await deps.plans.carryOut({ candidate: tested, proof, batchId: batch.id, mode }, (plan) =>
+      write({ lock, batch, plan, objection: (ids) => objection(deps, { ...landing, plan }, ids) }),
+    );
+    if (rest !== null) giveUp(rest);
+    return true;
+  });
 }
 
-/** The chart's `verify`. */
-export function verify(lane: LaneContext): Promise<void> {
-  lane.pollSoon();
-  return lane.exclusive(() => awaitWrite(lane));
-}
-
-async function carryOut(attempt: Attempt): Promise<Stop> {
-  const { lane, plan } = attempt;
-  lane.sight.activePlan = plan.id;
-  try {
-    return await MODES[plan.mode](attempt);
-  } finally {
-    lane.sight.activePlan = null;
-  }
-}
-
-/** A candidate built on one that has since landed is built again on the real tip, and must give the same tree. */
+/** If the candidate's first rows have landed since, it is built again on the real tip, and must give the same tree. */
 async function onPresentBase(
-  lane: LaneContext,
+  deps: Deps,
   candidate: Candidate,
   rows: readonly RowId[],
 ): Promise<Candidate | null> {
-  const { base } = lane.sight.seen;
-  const pinsHold = candidate.steps.every((step) => lane.store.rows.get(step.row).head === step.head);
-  if (base.commit === candidate.base && pinsHold) return candidate;
-  const rebuilt = (await assemble(lane, base, stillWaiting(lane, rows))).candidate;
+  const { tip } = deps.branch.current;
+  const pinsHold = candidate.steps.every((step) => deps.queue.rows.get(step.row).head === step.head);
+  if (tip.commit === candidate.base && pinsHold) return candidate;
+  const rebuilt = (await deps.assemble(tip, deps.queue.waitingAmong(rows))).candidate;
   return rebuilt.tree === candidate.tree && sameRows(rowsOf(rebuilt), rows) ? rebuilt : null;
 }
 
-/** A rerun on the forge's CI passes on a commit of its own, and that is the one which has the checks. */
-async function testedCommit(lane: LaneContext, candidate: Candidate, proof: Certificate): Promise<CommitSha> {
-  const { repository } = lane;
+/** A rerun on the forge's CI uses a new commit of the same tree. That commit has the checks, so it is the one to land. */
+async function testedCommit(
+  repository: Deps['repository'],
+  candidate: Candidate,
+  proof: Certificate,
+): Promise<CommitSha> {
   if (proof.commit === candidate.commit || !(await repository.resolve(proof.commit))) return candidate.commit;
   const tested = await repository.describe(proof.commit);
   const built = await repository.describe(candidate.commit);
-  return tested.tree === built.tree && tested.parents.join() === built.parents.join()
-    ? tested.commit
-    : built.commit;
+  const alike = tested.tree === built.tree && tested.parents.join() === built.parents.join();
+  return alike ? tested.commit : built.commit;
 }

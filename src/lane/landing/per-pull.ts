@@ -1,74 +1,93 @@
-import type { CandidateStep } from '../../domain/candidates.ts';
+import { type CandidateStep, rowsOf } from '../../domain/candidates.ts';
 import { refusalFailure } from '../../domain/failure-report.ts';
 import { prName } from '../../domain/ids.ts';
-import { changedRows } from '../changed-rows.ts';
-import { observe } from '../observe.ts';
-import { type Attempt, objection, type Stop, unlandedRows } from './attempt.ts';
-import { awaitWrite, postStatus, retries, sendMerge, wordsOf } from './merge-call.ts';
+import type { Row } from '../../domain/rows.ts';
+import type { LaneConfig } from '../../domain/settings.ts';
+import type { PullHost } from '../../ports/forge.ts';
+import type { Logger } from '../../ports/logger.ts';
+import type { Repository } from '../../ports/repository.ts';
+import { changedRows } from '../queue/changed-rows.ts';
+import type { Attempt, Stop } from './attempt.ts';
+import { awaitWrite, type MergeCallDeps, mergeRetries, reasonOf, sendMerge } from './merge-calls.ts';
+import type { LandingRetries } from './retries.ts';
+import { postStatus } from './status.ts';
 
-/** The forge's own merge for each row in turn, each checked just before and just after. */
-export async function landPerPull(attempt: Attempt): Promise<Stop> {
-  const { lane, plan } = attempt;
-  for (const [index, step] of plan.steps.filter(({ carried }) => !carried).entries()) {
-    if (index > 0) await awaitWrite(lane);
-    await postStatus(lane, step, 'success');
-    if (index > 0 || lane.policy.postStatus) await recheck(attempt, step);
-    const stop = await mergeStep(attempt, step);
+interface Deps extends MergeCallDeps, Pick<PullHost, 'pulls' | 'notices'> {
+  readonly config: Pick<LaneConfig, 'postStatus' | 'label' | 'holdLabel'>;
+  readonly repository: Pick<Repository, 'containedIn'>;
+  readonly retries: LandingRetries;
+  readonly logger: Logger;
+}
+
+/** `landing: per_pr`. The forge merges each row in turn, and the lane checks just before and just after each. */
+export async function landPerPull(deps: Deps, attempt: Attempt): Promise<Stop> {
+  const posts = deps.config.postStatus;
+  for (const [index, step] of attempt.plan.steps.filter(({ carried }) => !carried).entries()) {
+    if (index > 0) await awaitWrite(deps, attempt.lock);
+    if (posts) await postStatus(deps, step, 'success');
+    if (index > 0 || posts) await recheck(deps, attempt, step);
+    const stop = await mergeStep(deps, attempt, step);
     if (stop === null) continue;
-    // A pass that stayed would let anyone merge the PR on a tree that was never tested.
-    const { state, onBranch } = lane.store.rows.get(step.row);
-    if (!onBranch && state !== 'failed') await postStatus(lane, step, 'pending');
+    // If the passing status stayed, anyone could merge the PR onto a base that it was never tested with.
+    const { state, onBranch } = deps.queue.rows.get(step.row);
+    if (posts && !onBranch && state !== 'failed') await postStatus(deps, step, 'pending');
     return stop;
   }
   return null;
 }
 
-async function mergeStep(attempt: Attempt, step: CandidateStep): Promise<Stop> {
-  const { lane, batch } = attempt;
+async function mergeStep(deps: Deps, attempt: Attempt, step: CandidateStep): Promise<Stop> {
+  const { queue, branch, stopping } = deps;
+  const mayRetry = mergeRetries(attempt.lock, stopping);
   let refusal: string | null = null;
-  const mayRetry = retries(lane);
   for (;;) {
-    const stop = objection(attempt, unlandedRows(attempt));
+    const stop = attempt.objection(unlandedRows(deps, attempt).map((row) => row.id));
     if (stop !== null) return stop;
-    if (lane.sight.seen.base.tree !== step.treeBefore) return 'the branch is not where the plan expects it';
+    if (branch.current.tip.tree !== step.treeBefore) return 'the branch is not where the plan expects it';
     if (refusal !== null) {
-      lane.ledger.end(step.row, refusalFailure(`the forge refused to merge it: ${refusal}`), batch.id);
+      queue.end(step.row, refusalFailure(`the forge refused to merge it: ${refusal}`), attempt.batch.id);
       return `${prName(step.pr)} was refused`;
     }
 
-    const outcome = await sendMerge(attempt, { pr: Number(step.pr), head: step.head, rows: [step.row] });
-    if (outcome.kind === 'unconfirmed' && lane.setbacks.unanswered(step.row)) {
+    const outcome = await sendMerge(deps, attempt, {
+      pr: Number(step.pr),
+      head: step.head,
+      rows: [step.row],
+    });
+    if (outcome.kind === 'unconfirmed' && deps.retries.unanswered(step.row)) {
       const reason = `its merges get no answer, though others do (${outcome.reason}); send it again with retry`;
-      lane.ledger.holdBack(step.row, { kind: 'parked' }, reason, batch.id);
+      queue.holdBack(step.row, { kind: 'parked' }, reason, attempt.batch.id);
     }
     if (outcome.kind === 'merged' || outcome.kind === 'unconfirmed') return null;
-    // A forge may go on calling a PR behind for a moment after it was updated.
-    if (outcome.kind === 'behind' && !(await isCurrent(attempt, step))) {
-      lane.sight.refusedAsBehind = true;
-      return lane.sight.landing.notice ?? outcome.reason;
+    // A forge may go on calling a PR behind for a moment after it was updated, so git is asked.
+    if (outcome.kind === 'behind') {
+      const upToDate = (await deps.repository.containedIn(step.head, [branch.current.tip.commit])).size > 0;
+      if (!upToDate) {
+        branch.noteRefusedAsBehind();
+        return branch.landing.notice ?? outcome.reason;
+      }
     }
-    if (!(await mayRetry(outcome))) refusal = wordsOf(outcome);
-    if (lane.stopping.aborted) return 'the lane is stopping';
-    await recheck(attempt, step);
+    if (!(await mayRetry(outcome))) refusal = reasonOf(outcome);
+    if (stopping.aborted) return 'the lane is stopping';
+    await recheck(deps, attempt, step);
   }
 }
 
 /**
- * All rows were read in full before the first write. From then on a full reading of the next row and one
- * list for the rest keep the number of calls linear.
+ * Every row was read in full before the first write. After that, only the next row is, and one list of the open
+ * PRs covers the rest. This keeps the number of forge calls linear in the size of the batch.
  */
-async function recheck(attempt: Attempt, next: CandidateStep): Promise<void> {
-  const { lane, batch, plan } = attempt;
-  const later = unlandedRows(attempt).filter((row) => row !== next.row);
-  const carried = plan.steps.filter((step) => step.carried).map((step) => step.row);
-  const others = [...carried, ...(await changedRows(lane, later))];
-  // A landing that has begun is finished even when the lane is stopping, so it waits out an unknown answer.
-  await observe(lane, {
-    rows: [next.row, ...others],
-    batch: { id: batch.id, signal: new AbortController().signal },
-  });
+async function recheck(deps: Deps, attempt: Attempt, next: CandidateStep): Promise<void> {
+  const later = unlandedRows(deps, attempt).filter((row) => row.id !== next.row);
+  const changed = later.length > 0 ? changedRows(later, await deps.pulls.listOpen(), deps.config) : [];
+  const carried = attempt.plan.steps.filter((step) => step.carried).map((step) => step.row);
+  // A landing that has begun is finished even when the lane is stopping, so this wait cannot be aborted.
+  const batch = { id: attempt.batch.id, signal: new AbortController().signal };
+  await deps.refresh(attempt.lock, { rows: [next.row, ...carried, ...changed], batch });
 }
 
-async function isCurrent({ lane }: Attempt, step: CandidateStep): Promise<boolean> {
-  return (await lane.repository.containedIn(step.head, [lane.sight.seen.base.commit])).size > 0;
+function unlandedRows({ queue }: Deps, { plan }: Attempt): Row[] {
+  return rowsOf(plan)
+    .map((id) => queue.rows.get(id))
+    .filter((row) => !row.onBranch);
 }

@@ -172,7 +172,7 @@ function laneOn(wire: Wire, store: Store, logger: Logger): LaneParts {
       : scriptedGate(wire);
   const chore = () => wire.local(ignore);
   return {
-    policy: setup.policy,
+    config: setup.policy,
     address: `https://forge.invalid/team/${name}`,
     store: store.lane(name, 'daemon'),
     adapters: { remote, repository, forge, refs, gate: recorded(wire, gate), tidy: chore, close: chore },

@@ -1,6 +1,6 @@
 import { LaneFault } from '../../../src/domain/errors.ts';
 import type { Verdict } from '../../../src/domain/verdicts.ts';
-import type { Gate } from '../../../src/ports/gate.ts';
+import type { FollowRun, Gate } from '../../../src/ports/gate.ts';
 import type { Wire } from './wire.ts';
 
 /** Stands in for a command gate. */
@@ -10,13 +10,14 @@ export function scriptedGate(wire: Wire): Gate {
     if (site.outages.has('disk')) throw new LaneFault('disk', 'the disk is full', 'Free some space.');
   };
   return {
-    digest: 'scripted',
+    digest: () => 'scripted',
     admitsForks: true,
-    resumable: false,
+    attach: null,
+    cancel: async () => {},
     recover: () => wire.local(() => {}),
     preflight: () => wire.local(needDisk),
     landed: () => wire.local(() => {}),
-    async run({ tree, commit }, signal): Promise<Verdict> {
+    async start({ tree, commit }, signal): Promise<Verdict> {
       const { result, durationMs, tests } = site.suite.fateOf(tree);
       await process.clock.sleep(durationMs, signal);
       // A verdict that is in by the time of an abort still stands.
@@ -40,25 +41,23 @@ export function scriptedGate(wire: Wire): Gate {
 
 /** Puts each run of a gate in the journal. */
 export function recorded({ site, process }: Wire, gate: Gate): Gate {
-  return {
-    ...gate,
-    async run(request, signal) {
+  const noted =
+    (follow: FollowRun): FollowRun =>
+    async (request, signal) => {
       if (!process.alive) await process.whileAlive();
-      // This only tells the gate to clear up after a run of an earlier process.
-      if (signal.aborted) return gate.run(request, signal);
       const { runId: run, slot, base, commit, tree } = request;
       const calledOff = () => process.alive && site.note({ kind: 'run called off', run });
       site.note({ kind: 'run began', run, slot, base, commit, tree });
       signal.addEventListener('abort', calledOff);
       let result: Verdict['result'] = 'error';
       try {
-        const verdict = await gate.run(request, signal);
+        const verdict = await follow(request, signal);
         result = verdict.result;
         return verdict;
       } finally {
         signal.removeEventListener('abort', calledOff);
         if (process.alive) site.note({ kind: 'run ended', run, result });
       }
-    },
-  };
+    };
+  return { ...gate, start: noted(gate.start), attach: gate.attach && noted(gate.attach) };
 }

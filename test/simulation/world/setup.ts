@@ -1,4 +1,4 @@
-import type { LanePolicy } from '../../../src/domain/settings.ts';
+import type { LaneConfig } from '../../../src/domain/settings.ts';
 import { POLICY } from '../../support/sim/world.ts';
 import type { Dice } from './dice.ts';
 
@@ -43,7 +43,7 @@ export interface ForgeSetup {
 }
 
 export interface LaneSetup {
-  policy: LanePolicy;
+  policy: LaneConfig;
   /** Null: plain git. */
   forge: ForgeSetup | null;
   gate: 'scripted' | 'checks';
@@ -57,7 +57,7 @@ export interface Setup {
 }
 
 export interface Forced {
-  strategy?: LanePolicy['strategy'] | undefined;
+  strategy?: LaneConfig['strategy'] | undefined;
   k?: number | undefined;
 }
 

@@ -3,7 +3,7 @@ import type { LaneEvent } from '../../../src/domain/events.ts';
 import type { Strategy } from '../../../src/domain/facts.ts';
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
 import type { RowRequest } from '../../../src/domain/requests.ts';
-import type { LanePolicy } from '../../../src/domain/settings.ts';
+import type { LaneConfig } from '../../../src/domain/settings.ts';
 import type { Verdict } from '../../../src/domain/verdicts.ts';
 import { createGitForge } from '../../../src/forges/git/forge.ts';
 import { createEngine, type LaneParts } from '../../../src/lane/engine.ts';
@@ -14,7 +14,7 @@ import { createStore } from '../../../src/store/store.ts';
 import { VirtualClock } from './clock.ts';
 import { Graph } from './graph.ts';
 
-export const POLICY: LanePolicy = {
+export const POLICY: LaneConfig = {
   name: 'app',
   branch: 'main',
   strategy: 'adaptive',
@@ -40,7 +40,7 @@ export interface Script {
 
 export interface WorldOptions {
   k?: number;
-  policy?: Partial<LanePolicy>;
+  policy?: Partial<LaneConfig>;
   strategy?: Strategy;
   /** Opens the state at each start, in place of one database in memory. */
   open?: () => OpenDatabase;
@@ -77,13 +77,14 @@ export async function createWorld(options: WorldOptions) {
   const problems: object[] = [];
 
   const gate: Gate = {
-    digest: 'scripted',
+    digest: () => 'scripted',
     admitsForks: true,
-    resumable: false,
+    attach: null,
+    cancel: async () => {},
     recover: async () => {},
     preflight: async () => {},
     landed: async () => {},
-    async run(request, signal) {
+    async start(request, signal) {
       const startedAtMs = clock.nowMs();
       const script = options.gate({ ...request, holds: (path) => graph.holds(request.tree, path) });
       await clock.sleep(script.durationMs, signal);
@@ -115,7 +116,7 @@ export async function createWorld(options: WorldOptions) {
       k: options.k ?? 1,
       lanes: [
         {
-          policy,
+          config: policy,
           address: 'memory',
           store: store.lane(policy.name, 'daemon'),
           adapters,

@@ -116,7 +116,7 @@ describe('a run', () => {
 });
 
 describe('required checks', () => {
-  test("are read from the branch, but for the ignored ones and the lane's own", async () => {
+  test("are the branch's, but for the ignored ones and the lane's own", async () => {
     const world = checksWorld(passesAfter(0));
     world.required = ['test', 'cla', 'merge-lane'];
     expect(await world.start({ checks: 'required', ignoreChecks: ['cla'] }).run()).toEqual(green(1));
@@ -125,7 +125,7 @@ describe('required checks', () => {
   test.each([[[]], [['merge-lane']]])('%j are a fault of the rules, before any push', async (required) => {
     const world = Object.assign(checksWorld(passesAfter(0)), { required });
     const gate = world.start({ checks: 'required' });
-    await expect(gate.preflight()).rejects.toMatchObject({
+    await expect(gate.preflight(required)).rejects.toMatchObject({
       kind: 'rules',
       message: saying('main requires no check'),
     });
@@ -191,7 +191,9 @@ describe('a forge in trouble', () => {
 describe('stopping', () => {
   test('a cancel releases the branch, even while a read hangs', async () => {
     const world = checksWorld(never);
-    expect(await world.start().runUntil('run-1', MINUTE, 'cancelled')).toEqual({ result: 'cancelled' });
+    const gate = world.start();
+    expect(await gate.runUntil('run-1', MINUTE)).toEqual({ result: 'cancelled' });
+    await gate.cancel('run-1');
     expect([world.branches.size, world.notes.list('').size]).toEqual([0, 0]);
   });
 
@@ -200,19 +202,19 @@ describe('stopping', () => {
     ['start timeout', [], 10 * MINUTE],
   ])('after a shutdown the run goes on with its commit and its %s', async (_, checks, endMs) => {
     const world = checksWorld(() => checks);
-    await world.start().runUntil('run-1', 7 * MINUTE, 'shutdown');
+    await world.start().runUntil('run-1', 7 * MINUTE);
     const gate = world.start();
     await gate.recover(['run-1']);
     expect(world.branches.size).toBe(1);
-    await Promise.allSettled([gate.run('run-1')]);
+    await Promise.allSettled([gate.attach('run-1')]);
     expect([world.clock.nowMs(), world.pushes, world.branches.size]).toEqual([endMs, [candidate], 0]);
   });
 
   test('checks that passed while the daemon was down count, however late it is', async () => {
     const world = checksWorld(passesAfter(5 * MINUTE));
-    await world.start().runUntil('run-1', MINUTE, 'shutdown');
+    await world.start().runUntil('run-1', MINUTE);
     await world.clock.sleep(600 * MINUTE);
-    expect(await world.start().run('run-1')).toEqual(green(1));
+    expect(await world.start().attach('run-1')).toEqual(green(1));
   });
 
   test('a crash in mid-push resumes the same commit, and its branch stays', async () => {
@@ -224,7 +226,7 @@ describe('stopping', () => {
     const gate = world.start();
     await gate.recover(['run-1']);
     expect([...world.branches]).toEqual([`lane/${candidate}`]);
-    expect(await gate.run('run-1')).toEqual(green(1));
+    expect(await gate.attach('run-1')).toEqual(green(1));
   });
 
   test("a push whose reply is lost leaves no branch, and spares another run's", async () => {
@@ -241,19 +243,27 @@ describe('stopping', () => {
   test('recovery releases the runs that are not resumed', async () => {
     const world = checksWorld(passesAfter(30 * MINUTE));
     const old = world.start();
-    await Promise.all(['run-1', 'run-2'].map((runId) => old.runUntil(runId, MINUTE, 'shutdown')));
+    await Promise.all(['run-1', 'run-2'].map((runId) => old.runUntil(runId, MINUTE)));
     await world.start().recover(['run-2']);
     expect([[...world.branches], world.notes.list('').size]).toEqual([[`lane/${attemptOf(2)}`], 1]);
   });
 
   test('a run that resumes under other settings starts afresh', async () => {
     const world = checksWorld((age) => [...passesAfter(5 * MINUTE)(age), check('lint', 'failed')]);
-    await world.start().runUntil('run-1', MINUTE, 'shutdown');
-    expect(await world.start({ checks: ['lint', 'test'] }).run('run-1')).toMatchObject(
+    await world.start().runUntil('run-1', MINUTE);
+    expect(await world.start({ checks: ['lint', 'test'] }).attach('run-1')).toMatchObject(
       red({ tests: ['lint'] }),
     );
     expect(world.branches.size).toBe(0);
   });
+});
+
+test('the digest follows the required checks that count, and only under `checks: required`', () => {
+  const { start } = checksWorld(() => []);
+  const digest = (required) => start({ checks: 'required', ignoreChecks: ['cla'] }).digest(required);
+  expect(digest(['a', 'b'])).not.toBe(digest(['a']));
+  expect(digest(['b', 'cla', 'merge-lane', 'a', 'a'])).toBe(digest(['a', 'b']));
+  expect(start().digest(['a'])).toBe(start().digest([]));
 });
 
 test('the digest follows what decides a verdict, and forks need trust', () => {
@@ -265,7 +275,9 @@ test('the digest follows what decides a verdict, and forks need trust', () => {
     { ignoreChecks: ['a'] },
     { allowSkipped: ['a'] },
   ];
-  expect(new Set(deciding.map((settings) => start(settings).digest)).size).toBe(5);
-  expect(start({ checks: ['a', 'b'], timeoutMs: 1 }).digest).toBe(start({ checks: ['b', 'a'] }).digest);
+  expect(new Set(deciding.map((settings) => start(settings).digest([]))).size).toBe(5);
+  expect(start({ checks: ['a', 'b'], timeoutMs: 1 }).digest([])).toBe(
+    start({ checks: ['b', 'a'] }).digest([]),
+  );
   expect([start().admitsForks, start({ trustForks: true }).admitsForks]).toEqual([false, true]);
 });

@@ -5,7 +5,7 @@ import type { ChecksGateSettings } from '../../../domain/settings.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { PullHost } from '../../../ports/forge.ts';
-import type { Gate, GateAbort, GateRequest, RunLogs } from '../../../ports/gate.ts';
+import type { Gate, GateRequest, RunLogs } from '../../../ports/gate.ts';
 import type { Logger } from '../../../ports/logger.ts';
 import type { Notes } from '../../../ports/notes.ts';
 import type { CandidateRefs, Repository } from '../../../ports/repository.ts';
@@ -21,9 +21,9 @@ import { watchChecks } from './watch.ts';
 
 export interface ChecksGateParts {
   readonly settings: ChecksGateSettings;
-  /** The integration branch, whose rules name the required checks. */
+  /** The name of the lane's branch, for messages. */
   readonly branch: () => Promise<string>;
-  readonly host: Pick<PullHost, 'checks' | 'rules'>;
+  readonly host: Pick<PullHost, 'checks'>;
   readonly repository: Pick<Repository, 'attempt'>;
   readonly refs: CandidateRefs;
   /** This lane's own: `recover` drops the notes of every run that it is not told of. */
@@ -38,24 +38,28 @@ export interface ChecksGateParts {
 type Say = (line: string) => Promise<void>;
 
 const CANCELLED: Verdict = { result: 'cancelled' };
-const SHUTDOWN: GateAbort = 'shutdown';
 
 /** Time limits are left out: a pass stays a pass under others. */
-function digestOf({ checks, ignoreChecks, allowSkipped }: ChecksGateSettings): string {
-  const lists = [
-    checks === 'required' ? checks : checks.toSorted(),
-    ignoreChecks.toSorted(),
-    allowSkipped.toSorted(),
-  ];
+function digestOf(settings: ChecksGateSettings, required: readonly string[]): string {
+  const { checks, ignoreChecks, allowSkipped } = settings;
+  const names = checks === 'required' ? countedAmong(required, settings) : checks;
+  const lists = [names, ignoreChecks, allowSkipped].map((list) => list.toSorted());
   return createHash('sha256')
     .update(JSON.stringify(['checks', ...lists]))
     .digest('hex');
 }
 
-async function expectedChecks({ settings, host, branch }: ChecksGateParts): Promise<string[]> {
+function countedAmong(names: readonly string[], { ignoreChecks }: ChecksGateSettings): string[] {
+  return [...new Set(names)].filter((name) => counts(name, ignoreChecks));
+}
+
+async function expectedChecks(
+  { settings, branch }: ChecksGateParts,
+  requiredChecks: readonly string[],
+): Promise<string[]> {
   const required = settings.checks === 'required';
-  const names = required ? (await host.rules.read(await branch())).requiredChecks : settings.checks;
-  const expected = [...new Set(names)].filter((name) => counts(name, settings.ignoreChecks));
+  const names = required ? requiredChecks : settings.checks;
+  const expected = countedAmong(names, settings);
   if (expected.length > 0) return expected;
   const source = required ? `${await branch()} requires` : 'gate.checks names';
   throw new LaneFault(
@@ -68,7 +72,6 @@ async function expectedChecks({ settings, host, branch }: ChecksGateParts): Prom
 /** A gate that publishes the candidate as a branch, and takes the verdict of the forge's CI on that commit. */
 export function createChecksGate(parts: ChecksGateParts): Gate {
   const { settings, host, repository, refs, logs, secrets, clock, logger, pollIntervalMs } = parts;
-  const digest = digestOf(settings);
   const runs = runNotesIn(parts.notes);
   const pickAttempt = createAttemptPicker({ repository, checks: host.checks, runs });
 
@@ -88,11 +91,16 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     if (!watches().includes(undefined)) await releaseUnwatched();
   }
 
-  async function choose({ runId, commit }: GateRequest, signal: AbortSignal): Promise<RunNote | null> {
-    const earlier = runs.get(runId);
+  async function choose(
+    request: GateRequest,
+    earlier: RunNote | null,
+    signal: AbortSignal,
+  ): Promise<RunNote | null> {
+    const { runId, commit, requiredChecks } = request;
+    const digest = digestOf(settings, requiredChecks);
     if (earlier?.digest === digest && earlier.candidate === commit) return earlier;
     if (earlier) await forget(runId);
-    const expected = await unlessAborted(expectedChecks(parts), signal);
+    const expected = await unlessAborted(expectedChecks(parts, requiredChecks), signal);
     const attempt = expected && (await pickAttempt(commit, signal));
     if (!expected || !attempt) return null;
     const note = { digest, candidate: commit, ...attempt, expected, watch: null };
@@ -108,9 +116,14 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     return watch;
   }
 
-  async function follow(request: GateRequest, signal: AbortSignal, say: Say): Promise<Verdict> {
+  async function follow(
+    request: GateRequest,
+    earlier: RunNote | null,
+    signal: AbortSignal,
+    say: Say,
+  ): Promise<Verdict> {
     const { runId } = request;
-    const note = await choose(request, signal);
+    const note = await choose(request, earlier, signal);
     if (note === null || signal.aborted) return CANCELLED;
     const { commit, expected } = note;
     const watch = await publish(runId, note);
@@ -137,7 +150,11 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     return verdict;
   }
 
-  async function followLogged(request: GateRequest, signal: AbortSignal): Promise<Verdict> {
+  async function followLogged(
+    request: GateRequest,
+    earlier: RunNote | null,
+    signal: AbortSignal,
+  ): Promise<Verdict> {
     const log = await logs.open(request.runId);
     const say: Say = async (text) => {
       const clean = secrets.redact(plainText(text));
@@ -145,7 +162,7 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       await log.write(`${new Date(clock.nowMs()).toISOString()} ${clean}\n`);
     };
     try {
-      return await follow(request, signal, say);
+      return await follow(request, earlier, signal, say);
     } catch (error) {
       await say(`Stopped: ${messageOf(error)}`);
       throw error;
@@ -154,14 +171,21 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     }
   }
 
-  return {
-    digest,
-    admitsForks: settings.trustForks,
-    resumable: true,
+  async function run(request: GateRequest, earlier: RunNote | null, signal: AbortSignal): Promise<Verdict> {
+    try {
+      return await followLogged(request, earlier, signal);
+    } finally {
+      if (!signal.aborted) await forget(request.runId);
+    }
+  }
 
-    async recover(resumed) {
+  return {
+    digest: (requiredChecks) => digestOf(settings, requiredChecks),
+    admitsForks: settings.trustForks,
+
+    async recover(attached) {
       for (const runId of runs.runIds()) {
-        const note = resumed.includes(runId) ? runs.get(runId) : null;
+        const note = attached.includes(runId) ? runs.get(runId) : null;
         if (note === null) {
           runs.delete(runId);
           continue;
@@ -179,18 +203,13 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       await releaseUnwatched();
     },
 
-    async preflight() {
-      await expectedChecks(parts);
+    async preflight(requiredChecks) {
+      await expectedChecks(parts, requiredChecks);
     },
 
-    async run(request, signal) {
-      try {
-        return await followLogged(request, signal);
-      } finally {
-        if (signal.reason !== SHUTDOWN) await forget(request.runId);
-      }
-    },
-
+    start: (request, signal) => run(request, null, signal),
+    attach: (request, signal) => run(request, runs.get(request.runId), signal),
+    cancel: forget,
     landed: () => Promise.resolve(),
   };
 }

@@ -57,9 +57,8 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
   });
 
   return {
-    digest: digestOf(settings, enclosure.sandboxed),
+    digest: () => digestOf(settings, enclosure.sandboxed),
     admitsForks: true,
-    resumable: false,
     recover: () => recoverRuns(context),
     async preflight() {
       await enclosure.check();
@@ -70,7 +69,10 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
       const fault = await lowDiskFault(dir, minFreeDiskBytes);
       if (fault !== null) throw fault;
     },
-    run: (request, signal) => runGate({ ...context, enclosure, kept }, request, signal),
+    start: (request, signal) => runGate({ ...context, enclosure, kept }, request, signal),
+    attach: null,
+    // Aborting its `start` has ended the run already.
+    cancel: async () => {},
     landed: (tree) => kept.landed(tree),
   };
 }

@@ -1,0 +1,96 @@
+import type { Merged } from '../../../machines/batch.ts';
+import type { Assignment } from '../../domain/assignments.ts';
+import { prsOf } from '../../domain/candidates.ts';
+import type { BatchId, RowId } from '../../domain/ids.ts';
+import type { Row } from '../../domain/rows.ts';
+import { failForConflict } from '../branch/apply-assessment.ts';
+import type { LandingLock, LockHeld } from '../branch/lock.ts';
+import type { BatchRef, Refresh } from '../branch/refresh.ts';
+import type { BranchTracker } from '../branch/tracker.ts';
+import type { Certificates } from '../evidence/certificates.ts';
+import type { EvidenceStore } from '../evidence/store.ts';
+import type { Journal } from '../journal/journal.ts';
+import type { Assemble } from '../landing/assemble.ts';
+import type { Queue } from '../queue/queue.ts';
+
+interface ReadDeps {
+  readonly queue: Pick<Queue, 'unread'>;
+  readonly onForge: boolean;
+  readonly landingLock: LandingLock;
+  readonly refresh: Refresh;
+  readonly eligibleRows: () => readonly Row[];
+}
+
+/** The chart's `fetch` and `bisect`. */
+export async function readRows(
+  deps: ReadDeps,
+  batch: BatchRef,
+  assignment: Assignment,
+): Promise<Assignment | null> {
+  // A row whose PR has not been read yet may be stacked on one of these.
+  const others = deps.onForge ? deps.queue.unread() : [];
+  await deps.landingLock.hold((lock) =>
+    deps.refresh(lock, { rows: assignment.rows, others, rules: true, batch }),
+  );
+  if (batch.signal.aborted) return null;
+  const eligible = new Set(deps.eligibleRows().map((row) => row.id));
+  const rows = assignment.rows.filter((row) => eligible.has(row));
+  return rows.length === 0 && assignment.rows.length > 0 ? null : { ...assignment, rows };
+}
+
+interface BuildDeps {
+  readonly queue: Pick<Queue, 'waitingAmong'>;
+  readonly branch: BranchTracker;
+  readonly certificates: Pick<Certificates, 'get' | 'digest'>;
+  readonly landingLock: LandingLock;
+  readonly assemble: Assemble;
+  readonly bringUpToDate: (lock: LockHeld, batch: BatchRef, row: RowId) => Promise<boolean>;
+}
+
+/** The chart's `merge`. */
+export async function buildCandidate(
+  deps: BuildDeps,
+  batch: BatchRef,
+  { rows }: Assignment,
+): Promise<Merged> {
+  const { branch, certificates } = deps;
+  const [first] = rows;
+  if (first !== undefined && branch.landing.oneAtATime) {
+    const upToDate = await deps.landingLock.hold((lock) => deps.bringUpToDate(lock, batch, first));
+    if (!upToDate) return { built: null, conflicts: [], certificate: null };
+  }
+
+  const { epoch } = branch;
+  const { candidate, ...found } = await deps.assemble(branch.current.tip, deps.queue.waitingAmong(rows));
+  // A conflict with a base that has moved on says nothing about the new one.
+  const conflicts = candidate.base === branch.current.tip.commit ? found.conflicts : [];
+  const hasRows = candidate.steps.length > 0;
+  if (batch.signal.aborted || (!hasRows && rows.length > 0))
+    return { built: null, conflicts, certificate: null };
+  // A check of the base always runs, even if that tree has passed before.
+  const certificate = hasRows ? certificates.get(candidate.tree) : null;
+  return { built: { candidate, epoch, digest: certificates.digest }, conflicts, certificate };
+}
+
+interface RecordDeps {
+  readonly queue: Queue;
+  readonly branch: BranchTracker;
+  readonly evidence: Pick<EvidenceStore, 'reuse'>;
+  readonly journal: Pick<Journal, 'emit'>;
+}
+
+export function recordCandidate(
+  deps: RecordDeps,
+  batchId: BatchId,
+  { built, conflicts, certificate }: Merged,
+): void {
+  for (const { row, paths, rivals } of conflicts) {
+    // A row fails only for a conflict with the real base, because its rivals may never land.
+    if (rivals.length > 0) deps.queue.noteRivals(row.id, rivals);
+    else failForConflict(deps, deps.queue.rows.get(row.id), paths, batchId);
+  }
+  if (!built || built.candidate.steps.length === 0) return;
+  const { base, commit, tree } = built.candidate;
+  deps.journal.emit({ type: 'candidate', base, commit, tree, prs: prsOf(built.candidate) }, batchId);
+  if (certificate) deps.evidence.reuse(built.candidate, certificate, batchId);
+}

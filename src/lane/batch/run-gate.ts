@@ -1,0 +1,96 @@
+import { backoffMs } from '../../domain/backoff.ts';
+import type { Candidate } from '../../domain/candidates.ts';
+import { messageOf } from '../../domain/errors.ts';
+import { hintedRows } from '../../domain/hints.ts';
+import type { RowId, RunId } from '../../domain/ids.ts';
+import type { Run, RunOutcome } from '../../domain/runs.ts';
+import type { Verdict } from '../../domain/verdicts.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Gate } from '../../ports/gate.ts';
+import type { Logger } from '../../ports/logger.ts';
+import type { Repository } from '../../ports/repository.ts';
+import type { BatchRef } from '../branch/refresh.ts';
+import type { Certificates } from '../evidence/certificates.ts';
+import type { EvidenceStore } from '../evidence/store.ts';
+import { during } from '../journal/faults.ts';
+import type { Journal } from '../journal/journal.ts';
+
+interface Deps {
+  readonly gate: Gate;
+  readonly evidence: Pick<EvidenceStore, 'begin' | 'finish'>;
+  readonly certificates: Pick<Certificates, 'requiredChecks'>;
+  readonly repository: Pick<Repository, 'changedPaths'>;
+  readonly journal: Pick<Journal, 'changed'>;
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+interface Request {
+  readonly candidate: Candidate;
+  readonly slot: number;
+  readonly errorsInARow: number;
+  readonly onStarted: (run: Run) => void;
+}
+
+/** The chart's `gate` and `rerun`. */
+export class GateRunner {
+  readonly #deps: Deps;
+  readonly #lastLines = new Map<RunId, string>();
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
+
+  /** The latest output of a run in progress. */
+  lastLineOf(run: RunId): string | null {
+    return this.#lastLines.get(run) ?? null;
+  }
+
+  async run({ id: batchId, signal }: BatchRef, request: Request): Promise<RunOutcome | null> {
+    const { gate, evidence, certificates, journal, clock } = this.#deps;
+    const { candidate, slot, errorsInARow } = request;
+    if (errorsInARow > 0) await clock.sleep(backoffMs(errorsInARow, 125, 5000), signal);
+    await during('preflight', gate.preflight(certificates.requiredChecks));
+    if (signal.aborted) return null;
+
+    const { run, resumed } = evidence.begin(candidate, batchId, clock.nowMs());
+    request.onStarted(run);
+    journal.changed();
+    const { base, commit, tree } = candidate;
+    const { requiredChecks } = certificates;
+    const onOutput = (line: string): void => void this.#lastLines.set(run.id, line);
+    const job = { runId: run.id, batchId, slot, base, commit, tree, requiredChecks, onOutput };
+    let verdict: Verdict;
+    try {
+      const judged = resumed && gate.attach ? gate.attach(job, signal) : gate.start(job, signal);
+      const cancel = async (): Promise<void> =>
+        signal.reason === 'cancelled' ? gate.cancel(run.id) : undefined;
+      verdict = await during('gate', judged.finally(cancel));
+    } catch (error) {
+      evidence.finish(
+        { run, verdict: { result: 'error', reason: messageOf(error) }, hinted: [] },
+        clock.nowMs(),
+      );
+      throw error;
+    } finally {
+      this.#lastLines.delete(run.id);
+    }
+    // The run goes on elsewhere, and the next process attaches to it.
+    if (verdict.result === 'cancelled' && gate.attach && signal.reason === 'shutdown') return null;
+    return { run, verdict, hinted: await this.#hintsFor(candidate, verdict) };
+  }
+
+  async #hintsFor(candidate: Candidate, verdict: Verdict): Promise<RowId[]> {
+    if (verdict.result !== 'red' || candidate.steps.length === 0) return [];
+    const touched = new Map<RowId, string[]>();
+    try {
+      for (const { row, head } of candidate.steps) {
+        touched.set(row, await this.#deps.repository.changedPaths(candidate.base, head));
+      }
+    } catch (error) {
+      // Hints only save runs, so the verdict is recorded without them.
+      this.#deps.logger.warn({ reason: messageOf(error) }, 'the changed paths could not be read');
+    }
+    return hintedRows(verdict.failure, touched);
+  }
+}

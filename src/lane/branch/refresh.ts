@@ -1,0 +1,96 @@
+import { backoffMs } from '../../domain/backoff.ts';
+import { LaneFault } from '../../domain/errors.ts';
+import type { BatchId, PrId, RowId } from '../../domain/ids.ts';
+import type { Pull } from '../../domain/pulls.ts';
+import { isFinal } from '../../domain/rows.ts';
+import type { Now } from '../../ports/clock.ts';
+import type { Forge } from '../../ports/forge.ts';
+import type { Commit, Remote } from '../../ports/repository.ts';
+import type { RowReader } from '../../ports/store.ts';
+import type { LaneBackoff } from '../journal/backoff.ts';
+import type { LockHeld } from './lock.ts';
+import type { BranchTracker } from './tracker.ts';
+import type { Reading } from './update-rows.ts';
+
+/** How long a forge may take to work out whether a PR can merge, or to show a push. */
+const FORGE_LAG_MS = 20_000;
+
+/** The batch that a step works for. Its signal aborts when the batch is told to stop. */
+export interface BatchRef {
+  readonly id: BatchId;
+  readonly signal: AbortSignal;
+}
+
+interface Request {
+  readonly rows?: readonly RowId[];
+  /** Read once as well, but not waited for. */
+  readonly others?: readonly RowId[];
+  /** Read the branch's rules too. */
+  readonly rules?: boolean;
+  /** A batch needs an answer for each of `rows`, so it waits while the forge catches up. */
+  readonly batch?: BatchRef;
+}
+
+/** Reads the branch and some rows, and records what has changed. If it `waited`, the lock was let go meanwhile. */
+export type Refresh = (lock: LockHeld, request?: Request) => Promise<{ waited: boolean }>;
+
+interface Deps {
+  readonly branch: BranchTracker;
+  readonly rows: RowReader;
+  readonly forge: Pick<Forge, 'readPulls'>;
+  readonly remote: Pick<Remote, 'fetch'>;
+  readonly backoff: Pick<LaneBackoff, 'unblock'>;
+  readonly clock: Now;
+  /** Compares the tip with the lane's own writes. `merged`: the rows that the forge says are on the branch. */
+  readonly verifyWrites: (lock: LockHeld, tip: Commit, merged: readonly RowId[]) => Promise<void>;
+  readonly updateRows: (reading: Reading) => Promise<Set<RowId>>;
+}
+
+export function createRefresh(deps: Deps): Refresh {
+  const { branch, rows, forge, remote, backoff, clock, verifyWrites, updateRows } = deps;
+
+  async function read(lock: LockHeld, ids: Set<RowId>): Promise<Pick<Reading, 'ids' | 'pulls' | 'missing'>> {
+    const name = await branch.resolveName();
+    const asked = [...ids]
+      .map((id) => rows.get(id))
+      .filter((row) => !isFinal(row) && row.wait?.kind !== 'collapsed');
+    const prs = [...new Set(asked.map((row) => row.pr))];
+    const pulls = prs.length > 0 ? await forge.readPulls(prs, name) : new Map<PrId, Pull>();
+    const wanted = asked.flatMap((row) => {
+      const pull = pulls.get(row.pr);
+      const needed = pull?.state === 'open' && (pull.head === row.head || row.expects !== null);
+      return needed ? [{ head: pull.head, source: pull.source }] : [];
+    });
+    // Git is read after the forge, so the tip holds every PR that the forge called merged.
+    const { tip, missing } = await remote.fetch(name, wanted);
+    const merged = asked.filter(
+      ({ pr }) => pulls.get(pr)?.state === 'merged' && pulls.get(pr)?.target === name,
+    );
+    await verifyWrites(
+      lock,
+      tip,
+      merged.map((row) => row.id),
+    );
+    if (branch.tip?.commit !== tip.commit) branch.moveTo(lock, tip, { planned: false });
+    return { ids: asked.map((row) => row.id), pulls, missing };
+  }
+
+  return async (lock, { rows: needed = [], others = [], rules = false, batch } = {}) => {
+    if (rules) await branch.readRules(lock);
+    const giveUpAtMs = clock.nowMs() + FORGE_LAG_MS;
+    let attempt = 0;
+    for (; ; attempt++) {
+      const lastTry = batch !== undefined && clock.nowMs() >= giveUpAtMs;
+      const reading = await read(lock, new Set(attempt === 0 ? [...needed, ...others] : needed));
+      const undecided = await updateRows({ ...reading, batchId: batch?.id, lastTry });
+      if (!batch || batch.signal.aborted || !needed.some((row) => undecided.has(row))) break;
+      await lock.releaseFor(backoffMs(attempt, 150, 3000), batch.signal);
+    }
+    if (rules) {
+      const { obstacle } = branch.landing;
+      if (obstacle) throw new LaneFault('rules', obstacle.reason, obstacle.remedy);
+      backoff.unblock('fetch');
+    }
+    return { waited: attempt > 0 };
+  };
+}

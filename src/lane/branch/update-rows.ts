@@ -1,0 +1,130 @@
+import { type Assessment, assess } from '../../domain/assessment.ts';
+import type { BatchId, CommitSha, PrId, RowId } from '../../domain/ids.ts';
+import type { Pull } from '../../domain/pulls.ts';
+import { isFinal, type Row } from '../../domain/rows.ts';
+import type { LaneConfig } from '../../domain/settings.ts';
+import type { Remote, Repository } from '../../ports/repository.ts';
+import type { Journal } from '../journal/journal.ts';
+import type { Withdrawals } from '../queue/built-on.ts';
+import { applyAssessment, type AssessmentDeps, failForConflict, holdCollapsed } from './apply-assessment.ts';
+
+/** What the forge and git have just said about some rows. */
+export interface Reading {
+  readonly ids: readonly RowId[];
+  readonly pulls: ReadonlyMap<PrId, Pull>;
+  /** The heads that could not be fetched. */
+  readonly missing: readonly CommitSha[];
+  readonly batchId: BatchId | undefined;
+  /** The forge gets no more time, so a row that it has not decided on is held back. */
+  readonly lastTry: boolean;
+}
+
+interface Deps extends AssessmentDeps {
+  readonly config: AssessmentDeps['config'] & Pick<LaneConfig, 'label'>;
+  readonly admitsForks: boolean;
+  readonly journal: Pick<Journal, 'atomically'>;
+  readonly withdrawals: Withdrawals;
+  readonly remote: Pick<Remote, 'branches'>;
+  readonly repository: Pick<Repository, 'containedIn' | 'describe' | 'assemble'>;
+  readonly rowsInDoubt: () => ReadonlySet<RowId>;
+}
+
+/** Ends, holds back or releases each row. Returns the waiting rows that the forge has not decided on yet. */
+export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowId>> {
+  const { queue, branch, withdrawals, repository } = deps;
+  const { pulls, missing, batchId } = reading;
+  const { name, tip } = branch.current;
+  const stillOpen = (): Row[] =>
+    reading.ids
+      .map((id) => queue.rows.get(id))
+      .filter((row) => !isFinal(row) && row.wait?.kind !== 'collapsed');
+  for (const row of stillOpen()) await followOwnMerge(deps, row, reading);
+
+  const rows = stillOpen();
+  const undecided = new Set<RowId>();
+  if (rows.length === 0) return undecided;
+  const assessed = await assessRows(deps, rows, reading);
+  const builtOn = await withdrawals.findUnder(rows, tip.commit);
+  const inDoubt = deps.rowsInDoubt();
+  for (const [row, assessment] of assessed) {
+    const pull = pulls.get(row.pr);
+    // A merge that was sent may show on the forge first. Git decides how that row ends.
+    if (inDoubt.has(row.id) && assessment.kind !== 'ready' && branch.landing.mode !== 'push') continue;
+    // Some forges give one answer for "conflicts" and "still checking". Git can tell the two apart.
+    const mayConflict = pull?.readiness.kind === 'unknown' || pull?.readiness.kind === 'conflict';
+    if (mayConflict && assessment.kind === 'wait' && pull.head === row.head && pull.target === name) {
+      const [step] = missing.includes(row.head) ? [] : await repository.assemble(tip.commit, [row]);
+      if (step?.kind === 'conflict') {
+        failForConflict(deps, row, step.paths, batchId);
+        continue;
+      }
+    }
+    const under = builtOn.get(row.id);
+    if (under && (assessment.kind === 'ready' || assessment.kind === 'wait'))
+      withdrawals.hold(row.id, under, batchId);
+    else if (assessment.kind === 'wait' && assessment.on === 'moment' && !reading.lastTry) {
+      if (row.state === 'waiting') undecided.add(row.id);
+    } else await applyAssessment(deps, row.id, assessment, pull, batchId);
+  }
+  deps.journal.atomically(() => {
+    for (const { id, pr, target } of rows) {
+      const pull = pulls.get(pr);
+      if (!pull) continue;
+      const firstTarget = pull.target === name ? name : (target ?? pull.target);
+      queue.amend(id, { branch: name, title: pull.title, target: firstTarget });
+    }
+  });
+  return undecided;
+}
+
+async function assessRows(deps: Deps, rows: readonly Row[], reading: Reading): Promise<[Row, Assessment][]> {
+  const { name, tip } = deps.branch.current;
+  const heads = rows.map((row) => row.head);
+  const onBranch = await deps.repository.containedIn(tip.commit, heads);
+  const lagging = await laggingRows(deps, rows, reading);
+  const assessed = rows.map((row): [Row, Assessment] => [
+    row,
+    assess(row, {
+      ...deps.config,
+      pull: reading.pulls.get(row.pr),
+      branch: name,
+      admitsForks: deps.admitsForks,
+      onBranch: onBranch.has(row.head),
+      fetched: !reading.missing.includes(row.head),
+      apiLags: lagging.includes(row),
+    }),
+  ]);
+  // Stacked rows come first, because their parent is held back only once they are known.
+  return assessed.sort(([, a], [, b]) => Number(b.kind === 'stacked') - Number(a.kind === 'stacked'));
+}
+
+/** A pin moves only to a merge that the lane announced, and whose parents and tree it has checked. */
+async function followOwnMerge({ queue, repository }: Deps, row: Row, reading: Reading): Promise<void> {
+  const pull = reading.pulls.get(row.pr);
+  if (!row.expects || pull?.state !== 'open') return;
+  if (pull.head === row.head || reading.missing.includes(pull.head)) return;
+  const { tree, parents } = await repository.describe(pull.head);
+  if (tree !== row.expects.tree || parents.join() !== [row.head, row.expects.merging].join()) return;
+  const { child } = row.expects;
+  if (child) holdCollapsed(queue, child.row, row);
+  const carries = child ? [...row.carries, child.row] : row.carries;
+  queue.amend(row.id, { head: pull.head, expects: null, carries });
+}
+
+/** The rows whose head differs on the forge, but may still turn out to be their pin. */
+async function laggingRows({ host, remote }: Deps, rows: readonly Row[], reading: Reading): Promise<Row[]> {
+  const differing = rows.flatMap((row) => {
+    const pull = reading.pulls.get(row.pr);
+    return host && pull?.state === 'open' && pull.head !== row.head && pull.branch !== null
+      ? [{ row, name: pull.branch }]
+      : [];
+  });
+  const tips = differing.length > 0 ? await remote.branches(differing.map(({ name }) => name)) : null;
+  return [
+    ...differing.filter(({ row, name }) => tips?.get(name) === row.head).map(({ row }) => row),
+    // A new head that cannot be fetched yet may be the merge that the lane announced.
+    ...rows.filter(
+      ({ pr, expects }) => expects && reading.missing.some((head) => head === reading.pulls.get(pr)?.head),
+    ),
+  ];
+}

@@ -1,0 +1,104 @@
+import { backoffMs } from '../../domain/backoff.ts';
+import { ExplainedError } from '../../domain/errors.ts';
+import type { BatchId } from '../../domain/ids.ts';
+import type { FaultStep, LaneState } from '../../domain/lane-state.ts';
+import type { Now } from '../../ports/clock.ts';
+import type { Logger } from '../../ports/logger.ts';
+import { classify } from './faults.ts';
+import type { Journal, Stored } from './journal.ts';
+
+const FIRST_RETRY_MS = 1000;
+// Trying the gate again costs a run, while the other steps cost only a request.
+const LONGEST_GATE_RETRY_MS = 10 * 60_000;
+
+interface Deps {
+  readonly journal: Journal;
+  readonly clock: Now;
+  readonly logger: Logger;
+  readonly stopping: AbortSignal;
+  readonly pollIntervalMs: number;
+}
+
+/** Whether a fault blocks the whole lane, and when the lane may try again. */
+export class LaneBackoff {
+  readonly #deps: Deps;
+  readonly #stored: Stored<'blocked'>;
+  #faultsInARow = 0;
+  #retryAtMs = 0;
+  #rateLimitedUntilMs = 0;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#stored = deps.journal.own('blocked');
+  }
+
+  get blocked(): LaneState['blocked'] {
+    return this.#stored.get().blocked;
+  }
+
+  get retryAtMs(): number {
+    return this.#retryAtMs;
+  }
+
+  /** The other side asked for no calls until then. */
+  get rateLimitedUntilMs(): number {
+    return this.#rateLimitedUntilMs;
+  }
+
+  get isWaiting(): boolean {
+    return this.#deps.clock.nowMs() < this.#retryAtMs;
+  }
+
+  /** The poller retries a fetch or a preflight. Only a batch can retry a gate or a landing. */
+  get awaitsPoll(): boolean {
+    return this.blocked?.step === 'fetch' || this.blocked?.step === 'preflight';
+  }
+
+  block(error: unknown, batchId?: BatchId): void {
+    const { journal, clock, logger, stopping, pollIntervalMs } = this.#deps;
+    if (stopping.aborted) return;
+    const { fault, step, cause } = classify(error);
+    if (!(cause instanceof ExplainedError)) logger.error({ err: cause }, 'unexpected error');
+
+    const nowMs = clock.nowMs();
+    const longestMs = step === 'gate' ? LONGEST_GATE_RETRY_MS : pollIntervalMs;
+    const waitMs = backoffMs(this.#faultsInARow++, FIRST_RETRY_MS, longestMs);
+    this.#rateLimitedUntilMs = nowMs + fault.retryAfterMs;
+    this.#retryAtMs = nowMs + Math.max(fault.retryAfterMs, waitMs);
+    journal.changed();
+
+    const before = this.blocked;
+    const obstacle = { cause: fault.kind, reason: fault.message, remedy: fault.remedy };
+    try {
+      journal.atomically(() => {
+        this.#stored.set({ blocked: { ...obstacle, step, sinceMs: before?.sinceMs ?? nowMs } });
+        if (before?.cause !== fault.kind) journal.emit({ type: 'blocked', ...obstacle }, batchId);
+      });
+    } catch (storeError) {
+      // The retry time is in memory, so the lane waits even though the block was not stored.
+      logger.error({ ...obstacle, err: storeError }, 'the state cannot be written');
+    }
+  }
+
+  /** Clears the block if this step, which has just worked, was its cause. */
+  unblock(step: FaultStep): void {
+    const { journal } = this.#deps;
+    if (this.blocked?.step !== step) return;
+    const { cause, reason, remedy } = this.blocked;
+    this.#retryAtMs = 0;
+    journal.atomically(() => {
+      this.#stored.set({ blocked: null });
+      journal.emit({ type: 'unblocked', cause, reason, remedy });
+    });
+  }
+
+  /** The next fault gets the shortest wait again. */
+  reset(): void {
+    this.#faultsInARow = 0;
+  }
+
+  /** Ends the present wait, as far as a rate limit allows. */
+  hurry(): void {
+    this.#retryAtMs = Math.min(this.#retryAtMs, this.#rateLimitedUntilMs);
+  }
+}

@@ -1,0 +1,97 @@
+import { messageOf } from '../domain/errors.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { Logger } from '../ports/logger.ts';
+import type { Batches } from './batch/batches.ts';
+import type { LaneBackoff } from './journal/backoff.ts';
+import type { Plans } from './landing/plans.ts';
+import type { ForgeNotifier } from './sync/notifier.ts';
+import type { Poller } from './sync/poller.ts';
+
+interface Deps {
+  readonly batches: Batches;
+  readonly plans: Pick<Plans, 'activeId'>;
+  readonly backoff: LaneBackoff;
+  readonly poller: Poller;
+  readonly notifier: ForgeNotifier | null;
+  readonly stop: AbortController;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly changed: () => void;
+  readonly isAtRest: (nowMs: number) => boolean;
+  readonly tidy: () => Promise<void>;
+}
+
+/** Keeps track of a lane's background work, so that callers can wait for the lane to rest or to stop. */
+export class Lifecycle {
+  readonly #deps: Deps;
+  readonly #work = new Set<Promise<void>>();
+  readonly #awaitingRest: (() => void)[] = [];
+  #needsTidying = false;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
+
+  /** A stop waits for this work, and its failure blocks the lane. */
+  track(work: Promise<void>): void {
+    const tracked = work
+      .catch((error: unknown) => this.#deps.backoff.block(error))
+      .finally(() => this.#work.delete(tracked));
+    this.#work.add(tracked);
+  }
+
+  /** For housekeeping, whose failure costs only time or space and so is just logged. */
+  trackChore(work: Promise<void>, warning: string): void {
+    this.track(work.catch((error: unknown) => this.#deps.logger.warn({ reason: messageOf(error) }, warning)));
+  }
+
+  afterDecisions({ needsSlot, beganAtMs }: { needsSlot: boolean; beganAtMs: number }): void {
+    const { batches, backoff, poller, notifier, stop, isAtRest, tidy } = this.#deps;
+    poller.arm(beganAtMs);
+    notifier?.wake();
+    if (batches.all.length > 0) this.#needsTidying = true;
+    if (batches.all.length > 0 || notifier?.work || stop.signal.aborted) return;
+    const isBlocked = backoff.blocked !== null && beganAtMs < backoff.retryAtMs;
+    if (!isBlocked && (needsSlot || poller.busy)) return;
+    if (this.#awaitingRest.length > 0 && (isBlocked || isAtRest(beganAtMs))) this.#announceRest();
+    else if (this.#needsTidying && !isBlocked) {
+      this.#needsTidying = false;
+      this.trackChore(tidy(), 'the mirror was not tidied');
+    }
+  }
+
+  settled(): Promise<void> {
+    this.#deps.changed();
+    if (this.#deps.stop.signal.aborted) return Promise.resolve();
+    return new Promise((resolve) => this.#awaitingRest.push(resolve));
+  }
+
+  /** Starts nothing more, and tells the gates to end. A landing that has begun to write goes on. */
+  halt(): void {
+    const { batches, poller, stop, changed } = this.#deps;
+    stop.abort();
+    for (const batch of batches.all) batch.send({ type: 'shutdown' });
+    poller.disarm();
+    changed();
+  }
+
+  /** Resolves when no batch is gating or writing to the branch. Any work that is left only reads, and may be cut. */
+  async quiet(): Promise<void> {
+    const { batches, plans, clock } = this.#deps;
+    const mustFinish = (): boolean =>
+      plans.activeId !== null ||
+      batches.all.some((batch) => batch.context.run !== null || batch.state === 'verify');
+    while (mustFinish()) await Promise.race([...this.#work, clock.sleep(50)]);
+  }
+
+  async ended(): Promise<void> {
+    await Promise.all([this.#deps.poller.work, this.#deps.notifier?.work]);
+    // Work that is ending may start a chore.
+    while (this.#work.size > 0) await Promise.all(this.#work);
+    this.#announceRest();
+  }
+
+  #announceRest(): void {
+    for (const resolve of this.#awaitingRest.splice(0)) resolve();
+  }
+}

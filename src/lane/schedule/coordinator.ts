@@ -1,0 +1,176 @@
+import assert from 'node:assert/strict';
+import type { Assignment } from '../../domain/assignments.ts';
+import { evidenceAgainst } from '../../domain/evidence.ts';
+import type { Facts } from '../../domain/facts.ts';
+import { testFailure } from '../../domain/failure-report.ts';
+import { prName, type RowId } from '../../domain/ids.ts';
+import { describeRow, isFinal, needsAction, type Row } from '../../domain/rows.ts';
+import type { Run } from '../../domain/runs.ts';
+import type { Batch } from '../batch/batch.ts';
+import type { Withdrawals } from '../queue/built-on.ts';
+import { decide } from './decide.ts';
+import { dispatch } from './dispatch.ts';
+import { goesAlone } from './eligibility.ts';
+import { type SituationDeps, situationOf } from './situation.ts';
+import type { Claimant } from './slots.ts';
+
+interface Deps extends SituationDeps {
+  readonly withdrawals: Withdrawals;
+  readonly stopping: AbortSignal;
+  readonly eligibleRows: () => readonly Row[];
+  readonly whyHeld: (eligible: readonly Row[]) => string | null;
+  readonly abandonInterrupted: (isCurrent: (run: Run) => boolean) => void;
+  /** Takes a slot and starts a batch's chart. */
+  readonly startBatch: (assignment: Assignment) => void;
+  readonly onDecided: (round: { needsSlot: boolean; beganAtMs: number }) => void;
+}
+
+/** Asks `decide` what to do, and sends the answer to the lane's batches as events. */
+export class Coordinator implements Claimant {
+  readonly #deps: Deps;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
+
+  get inFlight(): number {
+    return this.#deps.batches.all.length;
+  }
+
+  get hasRows(): boolean {
+    return this.#deps.queue.front().length > 0;
+  }
+
+  get hasUrgentRow(): boolean {
+    return this.#deps.queue.front()[0]?.urgent ?? false;
+  }
+
+  get isFreeingSlot(): boolean {
+    return this.#deps.batches.all.some((batch) => batch.context.stopped);
+  }
+
+  preempt(reason: string): boolean {
+    const { batches, queue } = this.#deps;
+    const isNeeded = ({ rows }: Batch): boolean =>
+      rows.length === 0 ? this.hasUrgentRow : rows.some((row) => queue.rows.get(row).urgent);
+    const spare = batches.all.findLast((batch) => batch.isTesting && !isNeeded(batch));
+    if (spare) batches.stop(spare, { type: 'cancel', reason });
+    return spare !== undefined;
+  }
+
+  schedule(allowance: number): boolean {
+    const { batches, backoff, stopping, clock, onDecided } = this.#deps;
+    const beganAtMs = clock.nowMs();
+    let needsSlot = false;
+    try {
+      if (!stopping.aborted && !backoff.isWaiting) needsSlot = this.#decide(allowance);
+    } catch (error) {
+      backoff.block(error);
+    }
+    for (const batch of batches.all) if (batch.state === 'judge') batch.send({ type: 'settle' });
+    onDecided({ needsSlot, beganAtMs });
+    return needsSlot;
+  }
+
+  #decide(allowance: number): boolean {
+    const deps = this.#deps;
+    const { queue, evidence, branch, health, batches, withdrawals } = deps;
+    for (;;) {
+      this.#stopStale();
+      evidence.prune();
+      if (branch.landing.oneAtATime && !health.state.red) queue.updateTurn(deps.clock.nowMs());
+      const eligible = deps.eligibleRows();
+      if (deps.whyHeld(eligible) !== null) return false;
+      deps.abandonInterrupted((run) => this.#wouldBeRebuilt(run, eligible));
+      if (branch.landing.oneAtATime && eligible[0]) this.#stopAllBut(eligible[0]);
+      for (const batch of batches.all) {
+        const { result, assignment } = batch.context;
+        if (result === 'error') batch.send({ type: 'rerun', assignment });
+      }
+
+      const comingFree = batches.all.filter((batch) => !batch.isTesting).length;
+      const situation = situationOf(deps, eligible, allowance + comingFree);
+      const decisions = decide(situation);
+      if (decisions.length === 0 && this.inFlight === 0 && !this.hasRows) {
+        // These blocks would clear when their step next works, but no row is left to try it with.
+        deps.backoff.unblock('gate');
+        deps.backoff.unblock('land');
+      }
+
+      for (const decision of decisions) {
+        if (decision.kind === 'cancel') batches.get(decision.batchId)?.send({ type: 'cancel' });
+      }
+      const land = decisions.find((decision) => decision.kind === 'land');
+      if (land)
+        return this.#assign([{ purpose: 'land', rows: land.rows, why: 'their tree has passed' }], allowance);
+      const blame = decisions.find((decision) => decision.kind === 'blame');
+      if (!blame) {
+        const tests = decisions.filter((decision) => decision.kind === 'test');
+        return this.#assign(
+          tests.map(({ rows, why }) => ({ purpose: 'test', rows, why })),
+          allowance,
+        );
+      }
+      if (withdrawals.delaysBlame) return false;
+      this.#blame(blame.row, situation.facts);
+    }
+  }
+
+  #assign(assignments: readonly Assignment[], allowance: number): boolean {
+    const { batches, branch, queue, startBatch } = this.#deps;
+    const hasEnded = (row: RowId): boolean => isFinal(queue.rows.get(row));
+    const lane = { batches: batches.all, base: branch.tip?.commit, hasEnded, allowance };
+    const { events, newBatches, needsSlot } = dispatch(assignments, lane);
+    for (const assignment of newBatches) startBatch(assignment);
+    for (const [batch, event] of events) batch.send(event);
+    return needsSlot;
+  }
+
+  /** A red batch is left alone, because its verdict is evidence even if its candidate could no longer land. */
+  #stopStale(): void {
+    const { batches, branch, queue } = this.#deps;
+    const spoils = (row: Row): boolean => (isFinal(row) ? !row.onBranch : needsAction(row));
+    for (const batch of batches.all) {
+      const { built, result } = batch.context;
+      if (!built || !(batch.isTesting || (batch.state === 'judge' && result !== 'red'))) continue;
+      const row = batch.rows.map((id) => queue.rows.get(id)).find(spoils);
+      const reason = branch.whyOutdated(built) ?? (row && describeRow(row));
+      if (reason !== undefined) batches.stop(batch, { type: 'stale', reason });
+    }
+  }
+
+  /** Where rows land one at a time, only the row whose turn it is may be tested. */
+  #stopAllBut(next: Row): void {
+    const { batches } = this.#deps;
+    for (const batch of batches.all) {
+      if (!batch.isTesting || batch.rows.every((row) => row === next.id)) continue;
+      batches.stop(batch, { type: 'stale', reason: `${prName(next.pr)} is at the front now` });
+    }
+  }
+
+  #wouldBeRebuilt({ candidate: { base, steps } }: Run, eligible: readonly Row[]): boolean {
+    const { branch, retries } = this.#deps;
+    const usable = eligible.filter((row) => steps.length === 1 || !goesAlone(row, retries));
+    const pinsHold = steps.every((step) =>
+      usable.some(({ id, head }) => id === step.row && head === step.head),
+    );
+    return base === branch.tip?.commit && pinsHold;
+  }
+
+  #blame(id: RowId, facts: Facts): void {
+    const { evidence, queue, batches, withdrawals } = this.#deps;
+    const proof = evidenceAgainst(id, facts.trials);
+    assert(proof.stage === 'proved', '`decide` lets no other blame through');
+    const reds = evidence.ended.filter(
+      ({ end, candidate }) => end.verdict.result === 'red' && candidate.steps.some((step) => step.row === id),
+    );
+    const confirmation = reds.find((red) => red.end.seq === proof.confirmation.endedSeq);
+    assert(confirmation, 'every trial comes from a run');
+    const batch = batches.all.find(
+      ({ state, context, rows }) =>
+        state === 'judge' && !context.stopped && [...rows, ...context.members].includes(id),
+    );
+    queue.end(id, testFailure(queue.rows.get(id), confirmation, reds), batch?.id);
+    withdrawals.noteBlame();
+  }
+}

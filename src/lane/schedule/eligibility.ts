@@ -1,0 +1,76 @@
+import { inQueueOrder, type Row } from '../../domain/rows.ts';
+import type { LaneConfig } from '../../domain/settings.ts';
+import type { Now } from '../../ports/clock.ts';
+import type { Batches } from '../batch/batches.ts';
+import type { HealthMonitor } from '../branch/health-monitor.ts';
+import type { BranchTracker } from '../branch/tracker.ts';
+import type { EvidenceStore } from '../evidence/store.ts';
+import type { LandingRetries } from '../landing/retries.ts';
+import { type Queue, SMALLEST_FRONT } from '../queue/queue.ts';
+
+export interface EligibilityDeps {
+  readonly config: Pick<LaneConfig, 'onConflict'>;
+  readonly queue: Queue;
+  readonly evidence: EvidenceStore;
+  readonly branch: BranchTracker;
+  readonly health: HealthMonitor;
+  readonly retries: LandingRetries;
+  readonly batches: Batches;
+  readonly clock: Now;
+}
+
+/** The rows that may be tested or landed now, in the order in which to take them. */
+export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
+  const { queue, branch, health } = deps;
+  const { red } = health.state;
+  const rows = rejectedLast(red ? untriedNewestFirst(deps) : inOrder(deps), deps.retries);
+  const urgent = rows.find((row) => row.urgent);
+  if (urgent) return [urgent];
+  if (queue.paused) return [];
+  if (!branch.landing.oneAtATime) return red ? rows : withoutConflicts(deps, rows);
+  const next = queue.nextTurn(deps.clock.nowMs(), rows);
+  return next?.state === 'waiting' ? [next] : [];
+}
+
+export function goesAlone(row: Row, retries: Pick<LandingRetries, 'mustGoAlone'>): boolean {
+  return row.alone || row.urgent || retries.mustGoAlone(row.id);
+}
+
+/** The front of the queue, and any row that is being or has been tested, however far back it has been pushed. */
+function inOrder({ queue, evidence, batches }: EligibilityDeps): readonly Row[] {
+  const front = queue.front();
+  if (front.length < SMALLEST_FRONT) return front;
+  const tested = evidence.ended.flatMap((run) => run.candidate.steps.map((step) => step.row));
+  const ids = new Set([...tested, ...batches.all.flatMap((batch) => batch.rows)]);
+  for (const row of front) ids.delete(row.id);
+  const beyond = queue.waitingAmong([...ids]).filter((row) => queue.rows.owns(row.id));
+  return [...front, ...beyond.sort(inQueueOrder)];
+}
+
+/** On a red branch, the newest row is the likeliest to be the fix. */
+function untriedNewestFirst({ queue, branch }: EligibilityDeps): Row[] {
+  const untried = queue.rows.list('waiting').filter((row) => row.triedOn !== branch.tip?.tree);
+  return untried.sort((a, b) => b.id - a.id);
+}
+
+/** Rows whose push was rejected wait until no other row does, and are then tried one by one. */
+function rejectedLast(rows: readonly Row[], retries: LandingRetries): readonly Row[] {
+  const others = rows.filter((row) => retries.turnOf(row.id) === 0);
+  if (others.length > 0) return others;
+  return rows.toSorted((a, b) => retries.turnOf(a.id) - retries.turnOf(b.id)).slice(0, 1);
+}
+
+function withoutConflicts({ queue, config }: EligibilityDeps, rows: readonly Row[]): readonly Row[] {
+  // A rival that is itself left out blocks nobody, so two rows cannot wait for each other.
+  const kept = new Set(rows.map((row) => row.id));
+  for (const [index, row] of rows.entries()) {
+    const rivals = queue.rivalsOf(row.id).filter((rival) => kept.has(rival.id));
+    if (rivals.length === 0) continue;
+    kept.delete(row.id);
+    if (config.onConflict !== 'stop') continue;
+    for (const behind of rows.slice(index))
+      if (!rivals.some(({ id }) => id === behind.id)) kept.delete(behind.id);
+    break;
+  }
+  return kept.size === rows.length ? rows : rows.filter((row) => kept.has(row.id));
+}

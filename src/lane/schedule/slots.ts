@@ -1,0 +1,81 @@
+/** A lane, as the pool of slots sees it. */
+export interface Claimant {
+  readonly inFlight: number;
+  readonly hasRows: boolean;
+  readonly hasUrgentRow: boolean;
+  /** A batch of this lane has been told to stop, so a slot is about to be free. */
+  readonly isFreeingSlot: boolean;
+  /** Decides what to do next, starting at most `allowance` batches. Returns whether it needs another slot. */
+  schedule(allowance: number): boolean;
+  /** Stops a batch that can be run again later, if there is one. */
+  preempt(reason: string): boolean;
+}
+
+/** The k slots that all lanes share. A free one goes to an urgent row, or else to the lane with the fewest. */
+export class Slots {
+  readonly k: number;
+  readonly #taken = new Set<number>();
+  /** For each lane, when it last took a slot. Of two lanes with as many batches, the earlier goes first. */
+  readonly #turns = new Map<Claimant, number>();
+  #lastTurn = 0;
+  #scheduled = false;
+
+  constructor(k: number) {
+    this.k = k;
+  }
+
+  get inFlight(): number {
+    return this.#taken.size;
+  }
+
+  join(claimant: Claimant): void {
+    this.#turns.set(claimant, 0);
+    this.reschedule();
+  }
+
+  /** The lowest free slot, whose checkout is the most likely to be warm. */
+  take(claimant: Claimant): number {
+    let slot = 0;
+    while (this.#taken.has(slot)) slot += 1;
+    this.#taken.add(slot);
+    this.#turns.set(claimant, ++this.#lastTurn);
+    return slot;
+  }
+
+  release(slot: number): void {
+    this.#taken.delete(slot);
+    this.reschedule();
+  }
+
+  /** Many changes in one turn of the event loop lead to one round of decisions. */
+  reschedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    queueMicrotask(() => {
+      this.#scheduled = false;
+      this.#share();
+    });
+  }
+
+  #share(): void {
+    const free = (): number => this.k - this.#taken.size;
+    const order = [...this.#turns]
+      .sort(
+        ([a, aTurn], [b, bTurn]) =>
+          Number(b.hasUrgentRow) - Number(a.hasUrgentRow) || a.inFlight - b.inFlight || aTurn - bTurn,
+      )
+      .map(([claimant]) => claimant);
+    let competing = order.filter((claimant) => claimant.hasRows).length;
+    const needSlots = order.filter((claimant) => {
+      const share = Math.ceil(free() / Math.max(1, competing));
+      if (claimant.hasRows) competing -= 1;
+      return claimant.schedule(share);
+    });
+    for (const claimant of needSlots) {
+      if (free() > 0) claimant.schedule(free());
+      else if (claimant.hasUrgentRow && !order.some((other) => other.isFreeingSlot)) {
+        [claimant, ...order.toReversed()].some((other) => other.preempt('an urgent row needs its slot'));
+      }
+    }
+  }
+}

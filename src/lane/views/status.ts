@@ -1,0 +1,81 @@
+import { whatFailed } from '../../domain/failure-report.ts';
+import { shortSha } from '../../domain/ids.ts';
+import type { LaneState } from '../../domain/lane-state.ts';
+import { inQueueOrder } from '../../domain/rows.ts';
+import type { Certificate } from '../../domain/runs.ts';
+import type { LaneConfig } from '../../domain/settings.ts';
+import type { Alert, BatchView, CertificateView, LaneStatus } from '../../domain/views.ts';
+import type { Batch } from '../batch/batch.ts';
+import type { GateRunner } from '../batch/run-gate.ts';
+import type { Health } from '../branch/health.ts';
+import { iso, type RowViewDeps, rowViewer } from './rows.ts';
+
+interface Deps extends RowViewDeps {
+  readonly config: Pick<LaneConfig, 'name' | 'strategy' | 'landing'>;
+  readonly runner: Pick<GateRunner, 'lastLineOf'>;
+}
+
+export function statusOf(deps: Deps, rowLimit?: number): LaneStatus {
+  const { config, queue, branch } = deps;
+  const { mode, notice } = branch.landing;
+  const rows = [...queue.rows.list('waiting', rowLimit), ...queue.rows.list('not_ready', rowLimit)];
+  return {
+    name: config.name,
+    branch: branch.name,
+    strategy: config.strategy,
+    landing: branch.awaitsRules ? config.landing : mode,
+    paused: queue.paused !== null,
+    pause_reason: queue.paused?.reason ?? null,
+    alerts: alertsOf(branch.name ?? 'the branch', deps.backoff.blocked, deps.health.state),
+    notices: notice === null ? [] : [notice],
+    rows: rows.sort(inQueueOrder).slice(0, rowLimit).map(rowViewer(deps)),
+    batches: deps.batches.all.map((batch) => batchView(deps, batch)),
+  };
+}
+
+export function certificateView(lane: string, certificate: Certificate | null): CertificateView | null {
+  if (!certificate) return null;
+  const { tree, digest, commit, runId, prs, atMs } = certificate;
+  return { lane, tree, gate_digest: digest, commit, run_id: runId, prs: [...prs], at: iso(atMs) };
+}
+
+function batchView({ queue, runner }: Deps, batch: Batch): BatchView {
+  const { slot, assignment, startedAtMs, built, run } = batch.context;
+  return {
+    batch_id: batch.id,
+    slot,
+    state: batch.state,
+    prs: batch.rows.map((row) => queue.rows.get(row).pr),
+    why: assignment.why,
+    started_at: iso(startedAtMs),
+    tree: built?.candidate.tree ?? null,
+    run_id: run?.id ?? null,
+    last_line: run && runner.lastLineOf(run.id),
+  };
+}
+
+function alertsOf(branch: string, blocked: LaneState['blocked'], health: Health): Alert[] {
+  const alerts: Alert[] = [];
+  if (blocked) {
+    const { cause, reason, remedy } = blocked;
+    alerts.push({ type: 'blocked', cause, reason, remedy, since: iso(blocked.sinceMs) });
+  }
+  if (health.kind === 'mismatched') {
+    const { actual, expected, sinceMs } = health.mismatch;
+    alerts.push({
+      type: 'tree_mismatch',
+      reason: `${branch} holds the tree ${shortSha(actual)}, where the plan expected ${shortSha(expected)}`,
+      remedy: 'The lane is gating the real branch. Find what else writes to it: `merge-lane audit`.',
+      since: iso(sinceMs),
+    });
+  }
+  if (health.red) {
+    alerts.push({
+      type: 'develop_red',
+      reason: `${branch} itself fails ${whatFailed(health.red.tests, health.red.tests.length)}`,
+      remedy: 'Queue a fix, or mend what the gate depends on. No row fails meanwhile.',
+      since: iso(health.red.sinceMs),
+    });
+  }
+  return alerts;
+}
