@@ -58,6 +58,49 @@ export function trainScenarios(stage: Stage) {
     expectLanded('a', 'c');
   });
 
+  test.each(['after the pass', 'after the pass, while the lane is down', 'during the run'])(
+    'a check that becomes required %s has the tree gated again',
+    async (when) => {
+      const scene = await startTrain({ rules: { checks: ['test'] }, checks: { checks: 'required' } });
+      const { world, lane, ci } = scene;
+      const requireLint = () => world.protect({ checks: ['test', 'lint'] });
+      ci.onPull = () => [
+        ['test', 'passed'],
+        ['lint', 'passed'],
+      ];
+      ci.onCandidate = (files) => [
+        ['test', 'passed'],
+        ['lint', files.includes('a') ? 'failed' : 'passed'],
+      ];
+      const [a] = await scene.open('a');
+      await until(async () => (await world.statuses(world.tip('a'))).length === 2);
+
+      if (when === 'during the run') await scene.midCheck([a], requireLint);
+      else {
+        await scene.midCheck([a], () => lane.control.pause());
+        const [{ tree }] = lane.eventsOf('candidate');
+        expect(lane.control.certificate(tree)).not.toBeNull();
+        await requireLint();
+        if (when.endsWith('down')) await lane.restart();
+        lane.control.resume();
+        await lane.settle();
+        expect(lane.control.certificate(tree)).toBeNull();
+      }
+      expect([lane.state(a), scene.askedToMerge()]).toEqual(['failed', []]);
+      expect(lane.eventsOf('failed')).toMatchObject([{ pr: a, tests: ['lint'] }]);
+    },
+  );
+
+  test('a run under `checks: required` is picked up after a restart', async () => {
+    const scene = await startTrain({ rules: { checks: ['test'] }, checks: { checks: 'required' } });
+    const { world, lane } = scene;
+    const prs = await scene.open('a');
+    await until(async () => (await world.statuses(world.tip('a'))).length);
+    await scene.midCheck(prs, () => lane.restart());
+    expect([lane.runs(), scene.ci.ran.length]).toEqual([['green'], 1]);
+    scene.expectLanded('a');
+  });
+
   test('a head pushed mid-check reflows the train', async () => {
     const { world, lane, open, midCheck, candidateBranches, expectLanded } = await startTrain(POLLING);
     const [a, b] = await open('a', 'b');
