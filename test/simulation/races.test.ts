@@ -214,3 +214,20 @@ test('a PR that is retargeted under its merge call is closed for that, and holds
   expect(merged()).toEqual([other.pr]);
   await end();
 });
+
+test('a request is answered while a batch waits for the forge to make up its mind', async () => {
+  const { world, people, told, merged, until, end } = story({
+    forge: {},
+    policy: { strategy: 'serialized' },
+  });
+  const [slow, other] = [people.open(), people.open()];
+  await people.enqueue([slow]);
+  await until(() => told('gate').length === 1);
+  slow.unknownUntilMs = world.clock.nowMs() + 15_000;
+  await world.clock.advance(2000);
+  const askedAtMs = world.clock.nowMs();
+  await world.clock.finish(people.requestMerge(other));
+  expect([merged(), world.clock.nowMs() - askedAtMs < 5000]).toEqual([[], true]);
+  await end();
+  expect(merged()).toEqual([slow.pr, other.pr]);
+});

@@ -55,6 +55,44 @@ test.for(Object.entries(MAY_IMPORT))('imports in %s point inward', ([part, allow
   expect(strays).toEqual([]);
 });
 
+/** A folder of the lane may import only those before it. */
+const LANE_FOLDERS = [
+  'journal',
+  'queue',
+  'evidence',
+  'branch',
+  'landing',
+  'batch',
+  'schedule',
+  'sync',
+  'views',
+];
+const LANE_WIRING = ['direct-lane.ts', 'engine.ts', 'lane.ts', 'lifecycle.ts'];
+
+test("the lane's folders import each other in one order, and never the files that wire them", () => {
+  const partOf = (path: string) => path.split('/')[2];
+  const order = [...LANE_FOLDERS, ...LANE_WIRING];
+  const sources = files('src/lane/**/*.ts');
+  const strays = files('src/lane/*/**/*.ts').flatMap((file) =>
+    importsOf(file)
+      .filter(
+        ({ path }) =>
+          path?.startsWith('src/lane/') && order.indexOf(partOf(path)) > order.indexOf(partOf(file)),
+      )
+      .map(({ path }) => `${file} imports ${path}`),
+  );
+  expect(new Set(sources.map(partOf))).toEqual(new Set(order));
+  expect(strays).toEqual([]);
+});
+
+test('no file that is handed the landing lock sleeps on the clock', () => {
+  const holders = files('src/lane/**/*.ts').filter((file) =>
+    /\bLockHeld\b|\(lock\)|\.lock\b/.test(read(file)),
+  );
+  expect(holders.length).toBeGreaterThan(10);
+  expect(holders.filter((file) => /\.sleep\(/.test(read(file)))).toEqual(['src/lane/branch/lock.ts']);
+});
+
 test('the deciding parts read neither the time nor chance', () => {
   const sources = files('machines/**/*.ts', 'src/{domain,strategies,lane}/**/*.ts');
   const ambient = /Date\.now|new Date\(\)|Math\.random|setTimeout|setInterval|performance\.now|process\.\w/;
