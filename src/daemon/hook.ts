@@ -6,6 +6,7 @@ import type { LaneEvent } from '../domain/events.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Engine } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
+import { sendSignal } from '../system/signals.ts';
 import { type Outbox, startOutbox } from './outbox.ts';
 
 const DEADLINE_MS = 30_000;
@@ -57,13 +58,7 @@ async function runHook(options: HookOptions, event: LaneEvent, signal: AbortSign
   // A hook need not read its input.
   child.stdin.on('error', () => {}).end(`${JSON.stringify(event)}\n`);
 
-  const killGroup = (): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
-    } catch {
-      // It has just ended by itself.
-    }
-  };
+  const killGroup = (): void => void (child.pid && sendSignal(-child.pid, 'SIGKILL'));
   const callOff = clock.after(DEADLINE_MS, () => {
     late = true;
     killGroup();

@@ -1,3 +1,5 @@
+import { pickVariables } from '../system/environment.ts';
+
 export type Env = Readonly<Record<string, string>>;
 export type Config = readonly (readonly [key: string, value: string])[];
 
@@ -51,13 +53,13 @@ const ALWAYS: Env = {
 
 /** For work on the lane's own data, which must come out the same for every user and machine. */
 export function sealedEnv(ambient: NodeJS.ProcessEnv): Env {
-  const env = pick(ambient, (name) => FOR_LOADING.test(name));
+  const env = pickVariables(ambient, (name) => FOR_LOADING.test(name));
   return withConfig({ ...env, ...ALWAYS, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' }, INERT);
 }
 
 /** For reaching a server: the user's credential helpers, proxies and URL rewrites apply, but none may prompt. */
 export function transportEnv(ambient: NodeJS.ProcessEnv): Env {
-  const env = pick(ambient, (name) => REACHING.test(name) || !UNWANTED.test(name));
+  const env = pickVariables(ambient, (name) => REACHING.test(name) || !UNWANTED.test(name));
   const silent = { SSH_ASKPASS_REQUIRE: 'never', GCM_INTERACTIVE: 'never' };
   return withConfig({ ...env, ...ALWAYS, ...silent }, [...INERT, ...TRANSPORT]);
 }
@@ -70,12 +72,4 @@ export function withConfig(env: Env, config: Config): Env {
     [`GIT_CONFIG_VALUE_${first + index}`, value],
   ]);
   return { ...env, ...Object.fromEntries(entries), GIT_CONFIG_COUNT: String(first + config.length) };
-}
-
-function pick(ambient: NodeJS.ProcessEnv, wanted: (name: string) => boolean): Env {
-  return Object.fromEntries(
-    Object.entries(ambient).flatMap(([name, value]) =>
-      value !== undefined && wanted(name) ? [[name, value]] : [],
-    ),
-  );
 }

@@ -1,5 +1,6 @@
 import { LaneFault } from '../domain/errors.ts';
 import type { Clock } from '../ports/clock.ts';
+import { sendSignal } from '../system/signals.ts';
 
 // Git removes its lock files on SIGTERM, so it gets a moment before SIGKILL.
 const GRACE_MS = 2000;
@@ -45,11 +46,12 @@ export function createProcesses(clock: Clock): Processes {
     let stopped = false;
     let cancelKill = (): void => {};
     let cancelIdle = (): void => {};
+    const signalGroup = (name: NodeJS.Signals): boolean => group !== null && sendSignal(-group, name);
     const stop = (): void => {
       stopped = true;
-      signalGroup(group, 'SIGTERM');
+      signalGroup('SIGTERM');
       cancelKill();
-      cancelKill = clock.after(GRACE_MS, () => signalGroup(group, 'SIGKILL'));
+      cancelKill = clock.after(GRACE_MS, () => signalGroup('SIGKILL'));
     };
     const heard = (): void => {
       cancelIdle();
@@ -73,7 +75,7 @@ export function createProcesses(clock: Clock): Processes {
       running.delete(done);
       signal?.removeEventListener('abort', stop);
       for (const cancel of [cancelDeadline, cancelIdle, cancelKill]) cancel();
-      if (stopped) signalGroup(group, 'SIGKILL');
+      if (stopped) signalGroup('SIGKILL');
     }
   }
 
@@ -84,13 +86,4 @@ export function createProcesses(clock: Clock): Processes {
   }
 
   return { run, close };
-}
-
-function signalGroup(group: number | null, signal: NodeJS.Signals): void {
-  if (group === null) return;
-  try {
-    process.kill(-group, signal);
-  } catch {
-    // It has already ended.
-  }
 }

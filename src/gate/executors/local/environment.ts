@@ -1,5 +1,6 @@
 import type { CommandGateSettings } from '../../../domain/settings.ts';
 import type { GateRequest } from '../../../ports/gate.ts';
+import { pickVariables } from '../../../system/environment.ts';
 
 export type Variables = Readonly<Record<string, string>>;
 export type HostVariables = Readonly<Record<string, string | undefined>>;
@@ -25,13 +26,8 @@ const SECRET_NAME = /TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)
 const PLAIN_VALUE = /^([a-z]{0,8}|\d{0,6}|.{0,5}|[.~]?\/[\w./-]*)$/;
 const RANDOM_VALUE = /^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+=-][\w+/=-]{23,}$/;
 
-function pick(host: HostVariables, wanted: (name: string) => boolean): Variables {
-  const pairs = Object.entries(host).filter((pair): pair is [string, string] => pair[1] !== undefined);
-  return Object.fromEntries(pairs.filter(([name]) => wanted(name)));
-}
-
 function configured(host: HostVariables, settings: EnvSettings): Variables {
-  return { CI: 'true', ...pick(host, (name) => settings.passEnv.includes(name)), ...settings.env };
+  return { CI: 'true', ...pickVariables(host, (name) => settings.passEnv.includes(name)), ...settings.env };
 }
 
 export function gateVariables(request: GateRequest): Variables {
@@ -45,18 +41,18 @@ export function gateVariables(request: GateRequest): Variables {
 
 /** For an unsandboxed gate, `setup` and `teardown`. */
 export function unsandboxedEnvironment(host: HostVariables, settings: EnvSettings): Variables {
-  const inherited = pick(host, (name) => !WITHHELD.some((pattern) => pattern.test(name)));
+  const inherited = pickVariables(host, (name) => !WITHHELD.some((pattern) => pattern.test(name)));
   return { ...inherited, ...configured(host, settings) };
 }
 
 export function sandboxedEnvironment(host: HostVariables, settings: EnvSettings): Variables {
-  const inherited = pick(host, (name) => HARMLESS.some((pattern) => pattern.test(name)));
+  const inherited = pickVariables(host, (name) => HARMLESS.some((pattern) => pattern.test(name)));
   return { PATH: '/usr/local/bin:/usr/bin:/bin', ...inherited, ...configured(host, settings) };
 }
 
 /** The values that a gate or its `setup` could print, and that look like secrets. */
 export function secretValues(host: HostVariables, settings: EnvSettings): string[] {
-  return Object.entries({ ...pick(host, () => true), ...settings.env }).flatMap(([name, value]) => {
+  return Object.entries({ ...pickVariables(host, () => true), ...settings.env }).flatMap(([name, value]) => {
     const password = /^[a-z][\w+.-]*:\/\/[^/@:]*:([^/]+)@/.exec(value)?.[1];
     if (password !== undefined) return PLAIN_VALUE.test(password) ? [] : [password];
     if (PLAIN_VALUE.test(value)) return [];

@@ -1,7 +1,8 @@
 import { execa } from 'execa';
 import type { Clock } from '../../../ports/clock.ts';
+import { sendSignal } from '../../../system/signals.ts';
+import { killAll } from './kill.ts';
 import { openOutputPipe } from './output-pipe.ts';
-import { killAll, sendSignal } from './kill.ts';
 import { startSession, type SessionOptions } from './session.ts';
 
 const GRACE_MS = 2000;

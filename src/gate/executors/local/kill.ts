@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
+import { sendSignal } from '../../../system/signals.ts';
 import { familyOf, isAlive, listProcesses } from './process-table.ts';
 
 // These waits are for the kernel, so they take real time and not the lane's clock.
@@ -14,15 +15,6 @@ export const MARK = /^MERGE_LANE_MARK_[0-9a-f]{24}$/;
  */
 export function newMark(): string {
   return `MERGE_LANE_MARK_${randomBytes(12).toString('hex')}`;
-}
-
-/** A negative `pid` is a process group. False if it is gone, or not ours to signal. */
-export function sendSignal(pid: number, signal: NodeJS.Signals): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
-  }
 }
 
 /** Kills a command's processes and waits until they are gone. Returns those that would not die. */
