@@ -5,6 +5,7 @@ import type { PrId } from './ids.ts';
 import { LIMITS } from './limits.ts';
 import type { Row } from './rows.ts';
 import type { EndedRun } from './runs.ts';
+import { firstOf } from './sentences.ts';
 
 export type FailedDraft = Extract<RowEventDraft, { type: 'failed' }>;
 
@@ -52,7 +53,7 @@ export function conflictFailure(conflict: {
     kind: 'conflict',
     reason:
       paths.length > 0
-        ? `it conflicts with ${branch} in ${listed(paths, paths.length)}`
+        ? `it conflicts with ${branch} in ${firstOf(3, paths)}`
         : `it shares no history with ${branch}`,
     paths: paths.slice(0, LIMITS.idsPerEvent),
     base: conflict.base,
@@ -70,10 +71,5 @@ export function namesTests(tests: readonly string[]): boolean {
 }
 
 export function whatFailed(tests: readonly string[], total: number): string {
-  return namesTests(tests) ? listed(tests, total) : 'the gate';
-}
-
-export function listed(names: readonly string[], total: number): string {
-  const shown = names.slice(0, 3);
-  return total > shown.length ? `${shown.join(', ')} and ${total - shown.length} more` : shown.join(', ');
+  return namesTests(tests) ? firstOf(3, tests, total) : 'the gate';
 }

@@ -9,3 +9,9 @@ export function withStop(text: string): string {
 export function asSentence(text: string): string {
   return withStop(PLAIN_OPENING.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text);
 }
+
+/** `a, b, c and 4 more`. `total` is for a list that was already cut short. */
+export function firstOf(most: number, names: readonly string[], total = names.length): string {
+  const shown = names.slice(0, most);
+  return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
+}

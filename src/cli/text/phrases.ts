@@ -1,4 +1,5 @@
 import { type PrId, prName } from '../../domain/ids.ts';
+import { firstOf } from '../../domain/sentences.ts';
 import { safeLine } from './safe-text.ts';
 
 const LISTED = 8;
@@ -24,8 +25,7 @@ export function counted(count: number, noun: string): string {
 
 /** `a, b, c and 4 more`, safe for a terminal. `total` is for a list that was already cut short. */
 export function listed(items: readonly string[], total = items.length): string {
-  const shown = items.slice(0, LISTED).map(safeLine);
-  return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
+  return firstOf(LISTED, items.slice(0, LISTED).map(safeLine), total);
 }
 
 export function prList(prs: readonly PrId[]): string {

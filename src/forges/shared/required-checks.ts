@@ -1,4 +1,5 @@
 import { type Check, LANE_STATUS, type Readiness } from '../../domain/pulls.ts';
+import { firstOf } from '../../domain/sentences.ts';
 
 export const READY: Readiness = { kind: 'ready' };
 
@@ -46,7 +47,5 @@ export function gravest(findings: readonly Readiness[]): Readiness {
 }
 
 export function listed(names: readonly string[]): string {
-  const distinct = [...new Set(names)];
-  const rest = distinct.length > 5 ? ` and ${distinct.length - 5} more` : '';
-  return distinct.slice(0, 5).join(', ') + rest;
+  return firstOf(5, [...new Set(names)]);
 }

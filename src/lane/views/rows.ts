@@ -1,6 +1,6 @@
-import { listed } from '../../domain/failure-report.ts';
 import { prName, type RowId } from '../../domain/ids.ts';
 import { isFinal, type Row } from '../../domain/rows.ts';
+import { firstOf } from '../../domain/sentences.ts';
 import type { RowReport, RowView } from '../../domain/views.ts';
 import type { LaneStore } from '../../ports/store.ts';
 import type { Batch } from '../batch/batch.ts';
@@ -59,7 +59,7 @@ export function rowViewer(deps: RowViewDeps): (row: Row) => RowView {
     }
     const rivals = queue.rivalsOf(row.id).map((rival) => prName(rival.pr));
     if (rivals.length > 0)
-      return `it clashes with ${listed(rivals, rivals.length)}, and is merged again once that is decided`;
+      return `it clashes with ${firstOf(3, rivals)}, and is merged again once that is decided`;
     if (suspects.has(row.id)) return 'it was in a red run, and waits while the culprit is found';
     const place = places.get(row.id);
     if (place === 0) return 'it is next, and starts when a slot is free';

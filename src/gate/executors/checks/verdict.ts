@@ -2,6 +2,7 @@ import { LaneFault } from '../../../domain/errors.ts';
 import type { CommitSha } from '../../../domain/ids.ts';
 import { LIMITS } from '../../../domain/limits.ts';
 import type { Check } from '../../../domain/pulls.ts';
+import { firstOf } from '../../../domain/sentences.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
@@ -21,8 +22,7 @@ export interface Judged {
 }
 
 export function listOf(names: readonly string[]): string {
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
-  return names.slice(0, NAMES_SHOWN).join(', ') + more;
+  return firstOf(NAMES_SHOWN, names);
 }
 
 function inWords(ms: number): string {
