@@ -10,7 +10,7 @@ import {
   DeleteOrDuration,
   Duration,
   HostName,
-  isBranchName,
+  isUsableBranch,
   LaneName,
   ListenAddress,
   listOf,
@@ -106,7 +106,7 @@ const Gate = z.strictObject({
   ...CHECKS_GATE_KEYS,
   candidate_prefix: usually(
     Text.refine(
-      (prefix) => isBranchName(`${prefix}x`),
+      (prefix) => isUsableBranch(`${prefix}x`),
       because('cannot start a branch name', 'Write it like lane/.'),
     ),
     'lane/',

@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import bytes from 'bytes';
 import parseDuration from 'parse-duration';
 import * as z from 'zod';
+import { isBranchName } from '../domain/ref-names.ts';
 
 // The kinds of value that the configuration holds. Every scalar arrives as the text that was typed, so that
 // a branch called 1.10 stays "1.10"; numbers and switches are read here.
@@ -117,20 +118,19 @@ export const CheckoutPath = Text.refine(
 );
 
 /** By the rules of `git check-ref-format --branch`. */
-export function isBranchName(name: string): boolean {
-  if (/[\p{Cc} ~^:?*[\\]|\.\.|@\{|^-|\.$|^(@|HEAD)$/u.test(name)) return false;
-  return name.split('/').every((part) => part !== '' && !part.startsWith('.') && !part.endsWith('.lock'));
+export function isUsableBranch(name: string): boolean {
+  return isBranchName(name) && !/\p{Cc}|^-|^(@|HEAD)$/u.test(name);
 }
 
 export const BranchName = z
   .string()
   .overwrite((name) => name.replace(/^refs\/heads\//, ''))
-  .refine(isBranchName, because('is not a valid branch name', 'Name the branch as `git branch` shows it.'));
+  .refine(isUsableBranch, because('is not a valid branch name', 'Name the branch as `git branch` shows it.'));
 
 export const LaneName = z
   .string()
   .refine(
-    (name) => /^[A-Za-z0-9][\w.-]{0,63}$/.test(name) && isBranchName(name),
+    (name) => /^[A-Za-z0-9][\w.-]{0,63}$/.test(name) && isUsableBranch(name),
     because(
       'cannot name a lane, since it becomes part of folder and branch names',
       'Use up to 64 letters, digits, dots, dashes and underscores, with a letter or digit first.',

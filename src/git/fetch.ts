@@ -1,12 +1,12 @@
 import { LaneFault } from '../domain/errors.ts';
 import type { CommitSha } from '../domain/ids.ts';
+import { branchRef, isBranchName, isFullRef } from '../domain/ref-names.ts';
 import type { Commit, WantedHead } from '../ports/repository.ts';
 import { resolveAddress } from './address.ts';
 import { badBranchName, diskFaultIn, remoteFault, showsDamage } from './faults.ts';
 import { commitsAmong, inChunks, readCommit, undated } from './history.ts';
 import type { Exchange } from './launcher.ts';
 import { exchange, type Link, listBranches } from './link.ts';
-import { branchRef, isBranchName, isFullRef } from './ref-names.ts';
 import type { Store } from './store.ts';
 
 const TIP = 'refs/lane/tip';

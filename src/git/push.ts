@@ -1,12 +1,12 @@
 import { LaneFault } from '../domain/errors.ts';
 import { type CommitSha, shortSha } from '../domain/ids.ts';
+import { branchRef, isBranchName } from '../domain/ref-names.ts';
 import type { PushOutcome } from '../ports/repository.ts';
 import { badBranchName, reasonIn, unreachedFault } from './faults.ts';
 import { isAncestor } from './history.ts';
 import type { Exchange } from './launcher.ts';
 import { exchange, type Link, listBranches } from './link.ts';
 import { checkedOutFault } from './pushable.ts';
-import { branchRef, isBranchName } from './ref-names.ts';
 import { Stalled } from './transport.ts';
 
 /** The server's own trouble, which says nothing against the commit. */

@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { LaneFault } from '../domain/errors.ts';
+import { branchRef, isBranchName } from '../domain/ref-names.ts';
 import { badBranchName, remoteFault } from './faults.ts';
 import type { Exchange } from './launcher.ts';
 import { exchange, type Link } from './link.ts';
-import { branchRef, isBranchName } from './ref-names.ts';
 
 export async function checkPushable(link: Link, branch: string): Promise<void> {
   if (!isBranchName(branch)) throw badBranchName(branch);
