@@ -98,6 +98,11 @@ export function needsAction({ wait }: Row): boolean {
   return wait !== null && !(wait.kind === 'forge' && wait.settles);
 }
 
+/** Whether an event says that its row's head is on the branch, whoever put it there. */
+export function reachedBranch(event: { readonly type: string; readonly on_branch?: boolean }): boolean {
+  return event.type === 'merged' || (event.type === 'closed' && event.on_branch === true);
+}
+
 export function isFinal(row: Row): boolean {
   return row.state !== 'waiting' && row.state !== 'not_ready';
 }

@@ -2,6 +2,7 @@ import { parsePrArgument } from '../../config/repo-url.ts';
 import type { LaneEvent } from '../../domain/events.ts';
 import { type Json, type PrId, prName, shortSha } from '../../domain/ids.ts';
 import type { Intake, RowRequest } from '../../domain/requests.ts';
+import { reachedBranch } from '../../domain/rows.ts';
 import { withStop } from '../../domain/sentences.ts';
 import type { Result } from '../../rpc/methods.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -65,8 +66,7 @@ async function waitForRows(
   await follow(context, from, done.signal, (event) => {
     if (worthShowing(event)) context.show(event, () => [describeEvent(event, context.output.colours)]);
     if (!('row_id' in event) || !event.final || !waiting.delete(event.row_id)) return;
-    const landed = event.type === 'merged' || (event.type === 'closed' && event.on_branch);
-    if (!landed) missed++;
+    if (!reachedBranch(event)) missed++;
     if (event.type === 'failed' && event.run_id && !context.json) {
       context.output.print(safeLine(`Its log: merge-lane logs ${event.run_id}`));
     }

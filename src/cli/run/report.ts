@@ -1,6 +1,7 @@
 import type { LaneEvent } from '../../domain/events.ts';
 import type { PrId, RowId } from '../../domain/ids.ts';
 import type { Intake } from '../../domain/requests.ts';
+import { reachedBranch } from '../../domain/rows.ts';
 import type { Alert, RowView } from '../../domain/views.ts';
 import { EXIT } from '../exit-codes.ts';
 
@@ -39,8 +40,7 @@ export function fatesOf(intake: Intake, open: readonly RowView[], events: readon
 
 export function isOnBranch(fate: Fate): boolean {
   if (fate.kind === 'ignored') return fate.code === 'already_merged';
-  if (fate.kind === 'undecided') return false;
-  return fate.event.type === 'merged' || (fate.event.type === 'closed' && fate.event.on_branch);
+  return fate.kind !== 'undecided' && reachedBranch(fate.event);
 }
 
 export function exitCodeOfRun({ fates, alerts, interrupted }: RunReport): number {

@@ -10,7 +10,7 @@ import type { Queue } from '../queue/queue.ts';
 import type { BranchTracker } from './tracker.ts';
 
 /** A required check that has not appeared after this long is assumed never to start. */
-const START_MS = 30_000;
+export const CHECKS_START_MS = 30_000;
 
 export interface AssessmentDeps {
   readonly queue: Queue;
@@ -93,7 +93,7 @@ async function longestWaitMs(
 ): Promise<number> {
   const { landingTimeoutMs, holdLabel } = config;
   if (on === 'checks') return landingTimeoutMs;
-  if (row.head === row.requestedSha) return on === 'start' ? Math.min(START_MS, landingTimeoutMs) : 0;
+  if (row.head === row.requestedSha) return on === 'start' ? Math.min(CHECKS_START_MS, landingTimeoutMs) : 0;
   if (on === 'start') return landingTimeoutMs;
   if (hasLabel(pull, holdLabel)) return 0;
   const checks = (await host?.checks.read(row.head)) ?? [];

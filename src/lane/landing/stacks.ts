@@ -9,12 +9,9 @@ import type { LaneConfig } from '../../domain/settings.ts';
 import { traceStack } from '../../domain/stacks.ts';
 import type { PullHost } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { holdCollapsed } from '../branch/apply-assessment.ts';
+import { CHECKS_START_MS, holdCollapsed } from '../branch/apply-assessment.ts';
 import type { LockHeld } from '../branch/lock.ts';
 import { type MergeCallDeps, mergeRetries, reasonOf } from './merge-calls.ts';
-
-/** How long the checks of a newly queued member may take to appear. */
-const START_MS = 30_000;
 
 type Chain = readonly PullSummary[];
 
@@ -98,7 +95,7 @@ async function readyMembers(deps: Deps, lock: LockHeld, chain: Chain): Promise<R
     const assessment = assessReadiness(pull, { holdLabel: config.holdLabel, fetched: true });
     if (assessment.kind !== 'wait') continue;
     const waitedMs = clock.nowMs() - row.queuedAtMs;
-    const fresh = waitedMs < START_MS || row.head !== row.requestedSha;
+    const fresh = waitedMs < CHECKS_START_MS || row.head !== row.requestedSha;
     const settles = assessment.on === 'checks' || (assessment.on !== 'person' && fresh);
     return hold(
       `${prName(pr)} is not ready (${assessment.reason})`,

@@ -1,7 +1,7 @@
 import type { RowEventDraft } from '../../domain/events.ts';
 import { type BatchId, prName, type RowId } from '../../domain/ids.ts';
 import type { LaneState } from '../../domain/lane-state.ts';
-import { isFinal, isPatient, type NewRow, type Row, type Wait } from '../../domain/rows.ts';
+import { isFinal, isPatient, type NewRow, type Row, reachedBranch, type Wait } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { RowReader, RowTable } from '../../ports/store.ts';
 import type { Journal, Stored } from '../journal/journal.ts';
@@ -128,7 +128,7 @@ export class Queue {
     const row = table.get(id);
     if (isFinal(row)) return;
     journal.atomically(() => {
-      const onBranch = ending.type === 'merged' || (ending.type === 'closed' && ending.on_branch);
+      const onBranch = reachedBranch(ending);
       const ended: Row = { ...row, state: ending.type, reason: reasonFor(ending), wait: null, onBranch };
       table.update({ ...ended, endedSeq: this.#emit(ended, ending, batchId) });
       for (const child of row.carries) this.end(child, endingOfCarried(ended, ending), batchId);
