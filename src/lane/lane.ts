@@ -1,6 +1,6 @@
-import { Refusal } from '../domain/errors.ts';
 import type { Strategy } from '../domain/facts.ts';
-import type { TreeHash } from '../domain/ids.ts';
+import type { RowId, TreeHash } from '../domain/ids.ts';
+import type { BatchPull } from '../domain/lane-state.ts';
 import type { Row } from '../domain/rows.ts';
 import type { LaneConfig } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
@@ -13,7 +13,7 @@ import type { LaneStore } from '../ports/store.ts';
 import { Batches, type Inspector } from './batch/batches.ts';
 import { GateErrors } from './batch/gate-errors.ts';
 import { buildCandidate, readRows, recordCandidate } from './batch/prepare.ts';
-import { abandonInterrupted, recover } from './batch/recovery.ts';
+import { recover } from './batch/recovery.ts';
 import { GateRunner } from './batch/run-gate.ts';
 import { recordVerdict } from './batch/verdicts.ts';
 import { HealthMonitor } from './branch/health-monitor.ts';
@@ -21,6 +21,7 @@ import { LandingLock } from './branch/lock.ts';
 import { createRefresh } from './branch/refresh.ts';
 import { BranchTracker } from './branch/tracker.ts';
 import { updateRows } from './branch/update-rows.ts';
+import { controlOf } from './control.ts';
 import { Certificates } from './evidence/certificates.ts';
 import { EvidenceStore } from './evidence/store.ts';
 import { LaneBackoff } from './journal/backoff.ts';
@@ -35,29 +36,23 @@ import { mergeCommits } from './landing/methods/merge-commit.ts';
 import { landPerPull } from './landing/per-pull.ts';
 import { Plans } from './landing/plans.ts';
 import { landByPush } from './landing/push.ts';
-import { requestMerge } from './landing/request-merge.ts';
 import { LandingRetries } from './landing/retries.ts';
 import { collapseStacks } from './landing/stacks.ts';
-import { bringUpToDate } from './landing/update-branch.ts';
 import { verifyWrites } from './landing/verify.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { Withdrawals } from './queue/built-on.ts';
+import type { Ending } from './queue/endings.ts';
 import { RowIntake } from './queue/intake.ts';
-import { orRefusal } from './queue/pinning.ts';
 import { Queue } from './queue/queue.ts';
 import { Coordinator } from './schedule/coordinator.ts';
-import { eligibleRows as findEligible } from './schedule/eligibility.ts';
-import { isAtRest, whyHeld } from './schedule/holds.ts';
+import { eligibleRows } from './schedule/eligibility.ts';
+import { isAtRest } from './schedule/holds.ts';
 import type { Slots } from './schedule/slots.ts';
 import { writesFor } from './sync/forge-writes.ts';
 import { LabelIntake } from './sync/labels.ts';
 import { ForgeNotifier } from './sync/notifier.ts';
 import { Poll } from './sync/poll.ts';
 import { Poller } from './sync/poller.ts';
-import { audit } from './views/audit.ts';
-import { preview } from './views/preview.ts';
-import { reportOf, rowViewer } from './views/rows.ts';
-import { certificateView, statusOf } from './views/status.ts';
 
 export interface LaneAdapters {
   readonly remote: Remote;
@@ -89,206 +84,130 @@ export interface Lane {
   start(): void;
 }
 
-/** Wires a lane's folders together, in the order in which they may import each other. */
+/**
+ * Wires a lane's folders together, in the order in which they may import each other. Each part is offered those
+ * built before it, and its parameter type picks the ones that it may use.
+ */
 export function createLane(options: LaneOptions): Lane {
   const { config, store, forge, gate, repository, clock, logger, slots } = options;
   const { host } = forge;
-  const { notes } = store;
   const stop = new AbortController();
-  const changed = (): void => slots.reschedule();
-
-  // A folder reaches those after it only through these callbacks.
-  const pollSoon = (): void => poller.soon();
-  const rowsInDoubt = (): Set<Row['id']> => plans.rowsInDoubt();
-  const eligibleRows = (): readonly Row[] => findEligible(scheduling);
-  const onPassedTreeLanded = (tree: TreeHash): void =>
-    lifecycle.trackChore(gate.landed(tree), 'kept paths were not carried over');
-  const env = { ...options, host, notes, onForge: host !== null, stopping: stop.signal, changed, pollSoon };
-
-  const journal = new Journal(store, logger, changed);
-  const backoff = new LaneBackoff({ ...env, journal, pollIntervalMs: config.pollIntervalMs });
-
-  const queue: Queue = new Queue({
-    table: store.rows,
-    journal,
-    config,
-    onEnd(row, ending) {
-      evidence.noteEnding(ending);
-      retries.forget(row);
-      authorizations.forget(row);
-      // A waiting row may be built on this one, or a batch PR may hold it.
-      const withdrawn = ending.type === 'failed' || ending.type === 'dequeued';
-      if ((withdrawn && rows.count() > 0) || batchPulls?.open) poller.now('normal');
-    },
-  });
-  const { rows } = queue;
-  const withdrawals = new Withdrawals({ queue, journal, repository });
-
-  const certificates = new Certificates({ table: store.certificates, notes, gate });
-  const redsCountFromSeq = (): number => health.redsCountFromSeq;
-  const evidence = new EvidenceStore({ store, rows, journal, certificates, redsCountFromSeq });
-
-  const rules = host?.rules ?? null;
-  const { admitsForks } = gate;
-  const landingLock = new LandingLock(clock);
-  const branch = new BranchTracker({ ...env, rules, certificates });
-  const health = new HealthMonitor({ journal, branch, certificates, evidence, clock });
-  const owners = {
-    journal,
-    backoff,
-    queue,
-    withdrawals,
-    certificates,
-    evidence,
-    landingLock,
-    branch,
-    health,
+  const given = {
+    ...options,
+    host,
+    onForge: host !== null,
+    rules: host?.rules ?? null,
+    admitsForks: gate.admitsForks,
+    notes: store.notes,
+    stopping: stop.signal,
+    changed: (): void => slots.reschedule(),
+    // A folder reaches those after it only through callbacks such as these.
+    pollSoon: (): void => poller.soon(),
+    rowsInDoubt: (): Set<RowId> => plans.rowsInDoubt(),
+    eligibleRows: (): readonly Row[] => eligibleRows(upToBatch),
+    redsCountFromSeq: (): number => health.redsCountFromSeq,
+    onPassedTreeLanded: (tree: TreeHash): void =>
+      lifecycle.trackChore(gate.landed(tree), 'kept paths were not carried over'),
   };
+
+  const journal = new Journal(store, logger, given.changed);
+  const backoff = new LaneBackoff({ ...given, journal, pollIntervalMs: config.pollIntervalMs });
+
+  function onEnd(row: RowId, ending: Ending): void {
+    evidence.noteEnding(ending);
+    retries.forget(row);
+    authorizations.forget(row);
+    // A waiting row may be built on this one, or a batch PR may hold it.
+    const withdrawn = ending.type === 'failed' || ending.type === 'dequeued';
+    if ((withdrawn && queue.rows.count() > 0) || batchPulls?.open) poller.now('normal');
+  }
+  const queue = new Queue({ table: store.rows, journal, config, onEnd });
+  const withdrawals = new Withdrawals({ queue, journal, repository });
+  const upToQueue = { ...given, journal, backoff, queue, rows: queue.rows, withdrawals };
+
+  const certificates = new Certificates({ ...given, table: store.certificates });
+  const evidence = new EvidenceStore({ ...upToQueue, certificates });
+
+  const landingLock = new LandingLock(clock);
+  const branch = new BranchTracker({ ...given, certificates });
+  const health = new HealthMonitor({ journal, branch, certificates, evidence, clock });
   const refresh = createRefresh({
-    ...env,
+    ...upToQueue,
     branch,
-    rows,
-    backoff,
-    verifyWrites: (lock, tip, merged) => verifyWrites({ ...landing, onPassedTreeLanded }, lock, tip, merged),
-    updateRows: (reading) => updateRows({ ...env, ...owners, admitsForks, rowsInDoubt }, reading),
+    verifyWrites: (...args) => verifyWrites(upToLanding, ...args),
+    updateRows: (reading) => updateRows(upToBranch, reading),
   });
+  const upToBranch = { ...upToQueue, certificates, evidence, landingLock, branch, health, refresh };
+  const pinning = { ...options, branch, address: host ? options.address : null };
+  const intake = new RowIntake({ ...upToQueue, laneName: config.name, pinning });
 
   const method = mergeCommits(repository, host?.merges ?? null);
   const assemble = createAssemble(method, repository, config.onConflict);
   const plans = new Plans(store, clock);
   const retries = new LandingRetries();
-  const authorizations = new Authorizations({ ...env, queue });
-  const landing = {
-    ...env,
-    ...owners,
-    refresh,
-    method,
-    assemble,
-    plans,
-    retries,
-    authorizations,
-    eligibleRows,
-  };
-  const batchPulls = host && new BatchPulls({ ...landing, ...host });
+  const authorizations = new Authorizations(upToQueue);
+  const upToLanding = { ...upToBranch, pinning, intake, method, assemble, plans, retries, authorizations };
+  const hosted = host && { ...upToLanding, ...host };
+  const batchPulls = hosted && new BatchPulls(hosted);
   const modes = {
-    push: (attempt: Attempt) => landByPush(landing, attempt),
-    ...(host && { per_pr: (attempt: Attempt) => landPerPull({ ...landing, ...host }, attempt) }),
+    push: (attempt: Attempt) => landByPush(upToLanding, attempt),
+    ...(hosted && { per_pr: (attempt: Attempt) => landPerPull(hosted, attempt) }),
     ...(batchPulls && { batch_pr: (attempt: Attempt) => batchPulls.land(attempt) }),
   };
 
-  const runner = new GateRunner({ ...env, evidence, certificates, journal });
+  const runner = new GateRunner(upToBranch);
   const gateErrors = new GateErrors();
   const batches = new Batches({
-    ...env,
-    journal,
-    queue,
-    backoff,
+    ...upToQueue,
     steps: {
-      readRows: (...args) => readRows(landing, ...args),
-      buildCandidate: (...args) =>
-        buildCandidate({ ...landing, bringUpToDate: (...rest) => bringUpToDate(landing, ...rest) }, ...args),
-      recordCandidate: (...args) => recordCandidate(owners, ...args),
+      readRows: (...args) => readRows(upToLanding, ...args),
+      buildCandidate: (...args) => buildCandidate(upToLanding, ...args),
+      recordCandidate: (...args) => recordCandidate(upToBranch, ...args),
       runGate: (...args) => runner.run(...args),
-      recordVerdict: (...args) =>
-        recordVerdict({ ...owners, gateErrors, clock, onPassedTreeLanded }, ...args),
-      landCandidate: (...args) => land({ ...landing, modes }, ...args),
+      recordVerdict: (...args) => recordVerdict({ ...upToBranch, gateErrors }, ...args),
+      landCandidate: (...args) => land({ ...upToLanding, modes }, ...args),
       verifyBranch() {
-        pollSoon();
-        return landingLock.hold((lock) => awaitWrite(landing, lock));
+        poller.soon();
+        return landingLock.hold((lock) => awaitWrite(upToLanding, lock));
       },
     },
   });
+  const batchPull = (): BatchPull | null => batchPulls?.open ?? null;
+  const upToBatch = { ...upToLanding, batchPull, runner, gateErrors, batches };
 
-  const scheduling = { ...landing, batches, gateErrors, batchPull: () => batchPulls?.open ?? null };
   const coordinator: Coordinator = new Coordinator({
-    ...scheduling,
-    whyHeld: (eligible) => whyHeld(scheduling, eligible),
-    abandonInterrupted: (isCurrent) => abandonInterrupted(landing, isCurrent),
+    ...upToBatch,
     startBatch(assignment) {
       const batchId = journal.openBatch(assignment.rows);
-      const slot = slots.take(coordinator);
-      lifecycle.track(
-        batches.run({ batchId, slot, startedAtMs: clock.nowMs(), assignment }, () => slots.release(slot)),
-      );
+      const input = { batchId, slot: slots.take(coordinator), startedAtMs: clock.nowMs(), assignment };
+      lifecycle.track(batches.run(input, () => slots.release(input.slot)));
     },
     onDecided: (round) => lifecycle.afterDecisions(round),
   });
 
-  const pinning = { ...options, branch, address: host ? options.address : null };
-  const onAccepted = host ? pollSoon : (): void => {};
-  const intake = new RowIntake({
-    ...env,
-    laneName: config.name,
-    pinning,
-    queue,
-    journal,
-    rowsInDoubt,
-    onAccepted,
-  });
   const { label } = config;
   const poll = new Poll({
-    ...scheduling,
+    ...upToBatch,
     preflight: () => gate.preflight(certificates.requiredChecks),
     forge: batchPulls && {
-      pulls: host.pulls,
-      labels: label === null ? null : new LabelIntake({ ...landing, ...host, label, rows, intake }),
+      pulls: hosted.pulls,
+      labels: label === null ? null : new LabelIntake({ ...hosted, label }),
       batchPulls,
-      collapseStacks: (lock) => collapseStacks({ ...landing, ...host }, lock),
+      collapseStacks: (lock) => collapseStacks(hosted, lock),
     },
   });
-  const poller = new Poller({ ...scheduling, poll });
+  const poller = new Poller({ ...upToBatch, poll });
   const notifier =
     host &&
     new ForgeNotifier({
-      ...env,
-      backoff,
+      ...upToQueue,
       writesFor: (event) => writesFor({ config, store, forge, host, branch }, event),
       checkForge: async () => host.rules.read(await branch.resolveName()),
     });
-  const lifecycle = new Lifecycle({
-    ...scheduling,
-    poller,
-    notifier,
-    stop,
-    isAtRest: (nowMs) => isAtRest(scheduling, nowMs),
-  });
 
-  const { name } = config;
-  const control: LaneControl = {
-    name,
-    enqueue: (requests, kind) => intake.enqueue(requests, { kind }),
-    ignoreMalformed: (pr, reason) => intake.reportIgnored({ pr }, { pr, code: 'invalid_params', reason }),
-    requestMerge: (request, caller) => requestMerge({ ...landing, intake }, request, caller),
-    dequeue(pr) {
-      const row = intake.dequeue(pr);
-      return rowViewer(scheduling)(row);
-    },
-    wake() {
-      backoff.hurry();
-      health.hurry();
-      if (host || backoff.blocked || rows.count() > 0) poller.now('thorough');
-      changed();
-    },
-    pause: (reason) => queue.pause(reason || 'by an operator'),
-    resume: (reason) => queue.resume(reason || 'by an operator'),
-    status: (rowLimit) => statusOf({ ...scheduling, runner }, rowLimit),
-    depth: () => rows.count(),
-    row: (pr) => ({ ...reportOf(scheduling, store, intake.latestRow(pr)), lane: name }),
-    certificate: (tree) => certificateView(name, certificates.get(tree)),
-    flakes: () => store.flakes.list(),
-    plan: (requests) => answer(() => preview({ ...scheduling, pinning, rules, admitsForks }, requests)),
-    audit: (limit) =>
-      answer(async () => ({ lane: name, ...(await audit(options, await branch.resolveName(), limit)) })),
-    settled: () => lifecycle.settled(),
-  };
-
+  const atRest = (nowMs: number): boolean => isAtRest(upToBatch, nowMs);
+  const lifecycle = new Lifecycle({ ...upToBatch, poller, notifier, stop, isAtRest: atRest });
   const start = (): void =>
-    lifecycle.track(recover(landing, journal, rows).finally(() => slots.join(coordinator)));
-  return { control, batches, lifecycle, start };
-}
-
-async function answer<T>(work: () => Promise<T>): Promise<T> {
-  const result = await orRefusal(work);
-  if (result instanceof Refusal) throw result;
-  return result;
+    lifecycle.track(recover(upToBranch, journal, queue.rows).finally(() => slots.join(coordinator)));
+  return { control: controlOf({ ...upToBatch, poller, lifecycle }), batches, lifecycle, start };
 }

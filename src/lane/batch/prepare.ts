@@ -1,16 +1,17 @@
 import type { Merged } from '../../../machines/batch.ts';
 import type { Assignment } from '../../domain/assignments.ts';
 import { prsOf } from '../../domain/candidates.ts';
-import type { BatchId, RowId } from '../../domain/ids.ts';
+import type { BatchId } from '../../domain/ids.ts';
 import type { Row } from '../../domain/rows.ts';
 import { failForConflict } from '../branch/apply-assessment.ts';
-import type { LandingLock, LockHeld } from '../branch/lock.ts';
+import type { LandingLock } from '../branch/lock.ts';
 import type { BatchRef, Refresh } from '../branch/refresh.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
 import type { Certificates } from '../evidence/certificates.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Assemble } from '../landing/assemble.ts';
+import { bringUpToDate, type UpdateDeps } from '../landing/update-branch.ts';
 import type { Queue } from '../queue/queue.ts';
 
 interface ReadDeps {
@@ -38,13 +39,11 @@ export async function readRows(
   return rows.length === 0 && assignment.rows.length > 0 ? null : { ...assignment, rows };
 }
 
-interface BuildDeps {
-  readonly queue: Pick<Queue, 'waitingAmong'>;
+interface BuildDeps extends UpdateDeps {
   readonly branch: BranchTracker;
   readonly certificates: Pick<Certificates, 'get' | 'digest'>;
   readonly landingLock: LandingLock;
   readonly assemble: Assemble;
-  readonly bringUpToDate: (lock: LockHeld, batch: BatchRef, row: RowId) => Promise<boolean>;
 }
 
 /** The chart's `merge`. */
@@ -56,7 +55,7 @@ export async function buildCandidate(
   const { branch, certificates } = deps;
   const [first] = rows;
   if (first !== undefined && branch.landing.oneAtATime) {
-    const upToDate = await deps.landingLock.hold((lock) => deps.bringUpToDate(lock, batch, first));
+    const upToDate = await deps.landingLock.hold((lock) => bringUpToDate(deps, lock, batch, first));
     if (!upToDate) return { built: null, conflicts: [], certificate: null };
   }
 

@@ -13,7 +13,7 @@ import type { RowIntake } from '../queue/intake.ts';
 import { NOT_AT_FRONT, type Queue } from '../queue/queue.ts';
 import type { Authorizations } from './authorize.ts';
 
-interface Deps {
+export interface MergeRequestDeps {
   readonly config: Pick<LaneConfig, 'strategy'>;
   readonly intake: RowIntake;
   readonly queue: Queue;
@@ -28,7 +28,7 @@ interface Deps {
 
 /** `lane.request_merge`: queues the PR, and says where it stands. The caller is asked again just before it lands. */
 export async function requestMerge(
-  deps: Deps,
+  deps: MergeRequestDeps,
   request: MergeRequest,
   caller: Authorizer,
 ): Promise<MergeDecision> {
@@ -61,7 +61,7 @@ export async function requestMerge(
   return decisionFor(deps, id);
 }
 
-function decisionFor({ queue, branch, clock }: Deps, id: RowId): MergeDecision {
+function decisionFor({ queue, branch, clock }: MergeRequestDeps, id: RowId): MergeDecision {
   const row = queue.rows.get(id);
   const { obstacle } = branch.landing;
   if (isFinal(row)) return { decision: row.onBranch ? 'merged' : 'refused', reason: row.reason };

@@ -8,7 +8,7 @@ import type { BranchTracker } from '../branch/tracker.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { LandingRetries } from './retries.ts';
 
-interface Deps {
+export interface UpdateDeps {
   readonly queue: Queue;
   readonly branch: Pick<BranchTracker, 'current'>;
   readonly refresh: Refresh;
@@ -25,7 +25,7 @@ interface Deps {
  * and moves the pin there. Returns false if the row cannot go on now.
  */
 export async function bringUpToDate(
-  deps: Deps,
+  deps: UpdateDeps,
   lock: LockHeld,
   batch: BatchRef,
   id: RowId,

@@ -24,7 +24,8 @@ interface Deps {
   readonly stopping: AbortSignal;
   /** The rows whose write to the branch has been sent, and so cannot be called back. */
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
-  readonly onAccepted: () => void;
+  readonly onForge: boolean;
+  readonly pollSoon: () => void;
 }
 
 /** Turns requests into rows, or says why not. */
@@ -36,7 +37,7 @@ export class RowIntake {
   }
 
   async enqueue(requests: readonly RowRequest[], origin: Origin): Promise<Intake> {
-    const { pinning, queue, journal, stopping, onAccepted } = this.#deps;
+    const { pinning, queue, journal, stopping, onForge, pollSoon } = this.#deps;
     let pinned = await pinRequests(pinning, requests);
     if (origin.kind === 'pushed') pinned = await recheckLanded(pinning, queue.rows, pinned);
     if (stopping.aborted)
@@ -53,7 +54,7 @@ export class RowIntake {
       }
     });
     journal.changed();
-    if (intake.accepted.length > 0) onAccepted();
+    if (onForge && intake.accepted.length > 0) pollSoon();
     return intake;
   }
 

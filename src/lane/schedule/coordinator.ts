@@ -7,23 +7,25 @@ import { prName, type RowId } from '../../domain/ids.ts';
 import { describeRow, isFinal, needsAction, type Row } from '../../domain/rows.ts';
 import type { Run } from '../../domain/runs.ts';
 import type { Batch } from '../batch/batch.ts';
+import { abandonInterrupted, type RecoveryDeps } from '../batch/recovery.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
 import { decide } from './decide.ts';
 import { dispatch } from './dispatch.ts';
 import { goesAlone } from './eligibility.ts';
+import { type HoldsDeps, whyHeld } from './holds.ts';
 import { type SituationDeps, situationOf } from './situation.ts';
 import type { Claimant } from './slots.ts';
 
-interface Deps extends SituationDeps {
+interface OwnDeps {
   readonly withdrawals: Withdrawals;
   readonly stopping: AbortSignal;
   readonly eligibleRows: () => readonly Row[];
-  readonly whyHeld: (eligible: readonly Row[]) => string | null;
-  readonly abandonInterrupted: (isCurrent: (run: Run) => boolean) => void;
   /** Takes a slot and starts a batch's chart. */
   readonly startBatch: (assignment: Assignment) => void;
   readonly onDecided: (round: { needsSlot: boolean; beganAtMs: number }) => void;
 }
+
+type Deps = OwnDeps & SituationDeps & HoldsDeps & RecoveryDeps;
 
 /** Asks `decide` what to do, and sends the answer to the lane's batches as events. */
 export class Coordinator implements Claimant {
@@ -80,8 +82,8 @@ export class Coordinator implements Claimant {
       evidence.prune();
       if (branch.landing.oneAtATime && !health.state.red) queue.updateTurn(deps.clock.nowMs());
       const eligible = deps.eligibleRows();
-      if (deps.whyHeld(eligible) !== null) return false;
-      deps.abandonInterrupted((run) => this.#wouldBeRebuilt(run, eligible));
+      if (whyHeld(deps, eligible) !== null) return false;
+      abandonInterrupted(deps, (run) => this.#wouldBeRebuilt(run, eligible));
       if (branch.landing.oneAtATime && eligible[0]) this.#stopAllBut(eligible[0]);
       for (const batch of batches.all) {
         const { result, assignment } = batch.context;

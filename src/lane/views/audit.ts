@@ -3,14 +3,18 @@ import type { AuditView } from '../../domain/views.ts';
 import type { Commit, Remote, Repository } from '../../ports/repository.ts';
 import type { LaneStore } from '../../ports/store.ts';
 
-interface Deps {
+export interface AuditDeps {
   readonly store: Pick<LaneStore, 'plans' | 'certificates'>;
   readonly remote: Pick<Remote, 'fetch'>;
   readonly repository: Pick<Repository, 'firstParents'>;
 }
 
 /** Says what evidence the lane holds for each first-parent commit of the branch. */
-export async function audit(deps: Deps, branch: string, limit: number): Promise<Omit<AuditView, 'lane'>> {
+export async function audit(
+  deps: AuditDeps,
+  branch: string,
+  limit: number,
+): Promise<Omit<AuditView, 'lane'>> {
   const { tip } = await deps.remote.fetch(branch, []);
   const commits = (await deps.repository.firstParents(tip.commit, { limit })).map((commit) => ({
     commit: commit.commit,
@@ -22,7 +26,7 @@ export async function audit(deps: Deps, branch: string, limit: number): Promise<
 }
 
 function evidenceFor(
-  store: Deps['store'],
+  store: AuditDeps['store'],
   { commit, tree }: Commit,
 ): Pick<AuditView['commits'][number], 'status' | 'run_id' | 'prs'> {
   const plan = store.plans.behind(commit);

@@ -18,7 +18,7 @@ const ROWS_READ = 100;
 
 type LeftOut = PlanView['left_out'];
 
-interface Deps extends FactsDeps {
+export interface PreviewDeps extends FactsDeps {
   readonly config: Pick<LaneConfig, 'name' | 'batchSize' | 'label' | 'holdLabel'>;
   readonly pinning: PinningDeps;
   readonly rules: Rules | null;
@@ -28,7 +28,7 @@ interface Deps extends FactsDeps {
 }
 
 /** The next candidate as things stand. It changes no row, and writes nothing to the forge. */
-export async function preview(deps: Deps, requests?: readonly RowRequest[]): Promise<PlanView> {
+export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[]): Promise<PlanView> {
   const { forge, remote, repository } = deps.pinning;
   const branch = await deps.branch.resolveName();
   const landing = deps.branch.landingUnder((await deps.rules?.read(branch)) ?? null);
@@ -108,12 +108,16 @@ function choose(strategy: Strategy, facts: Facts): { rows: readonly RowId[]; why
   return { rows: [], why: decision ? 'a culprit is about to be reported' : 'no row is ready' };
 }
 
-function queuedRows({ queue, config }: Deps, leftOut: LeftOut): readonly Row[] {
+function queuedRows({ queue, config }: PreviewDeps, leftOut: LeftOut): readonly Row[] {
   for (const { pr, reason } of queue.rows.list('not_ready', ROWS_READ)) leftOut.push({ pr, reason });
   return queue.front().slice(0, Math.max(ROWS_READ, config.batchSize));
 }
 
-async function rowsIfQueued(deps: Deps, requests: readonly RowRequest[], leftOut: LeftOut): Promise<Row[]> {
+async function rowsIfQueued(
+  deps: PreviewDeps,
+  requests: readonly RowRequest[],
+  leftOut: LeftOut,
+): Promise<Row[]> {
   const entries = await pinRequests(deps.pinning, requests);
   // As in a real run, a later pin replaces an earlier one, but a refused request replaces nothing.
   const refused = entries.filter((entry) => 'refusal' in entry);

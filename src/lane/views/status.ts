@@ -10,12 +10,12 @@ import type { GateRunner } from '../batch/run-gate.ts';
 import type { Health } from '../branch/health.ts';
 import { iso, type RowViewDeps, rowViewer } from './rows.ts';
 
-interface Deps extends RowViewDeps {
+export interface StatusDeps extends RowViewDeps {
   readonly config: Pick<LaneConfig, 'name' | 'strategy' | 'landing'>;
   readonly runner: Pick<GateRunner, 'lastLineOf'>;
 }
 
-export function statusOf(deps: Deps, rowLimit?: number): LaneStatus {
+export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
   const { config, queue, branch } = deps;
   const { mode, notice } = branch.landing;
   const rows = [...queue.rows.list('waiting', rowLimit), ...queue.rows.list('not_ready', rowLimit)];
@@ -39,7 +39,7 @@ export function certificateView(lane: string, certificate: Certificate | null): 
   return { lane, tree, gate_digest: digest, commit, run_id: runId, prs: [...prs], at: iso(atMs) };
 }
 
-function batchView({ queue, runner }: Deps, batch: Batch): BatchView {
+function batchView({ queue, runner }: StatusDeps, batch: Batch): BatchView {
   const { slot, assignment, startedAtMs, built, run } = batch.context;
   return {
     batch_id: batch.id,

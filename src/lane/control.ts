@@ -1,0 +1,59 @@
+import { Refusal } from '../domain/errors.ts';
+import type { LaneControl } from '../ports/engine.ts';
+import type { LaneStore } from '../ports/store.ts';
+import { type MergeRequestDeps, requestMerge } from './landing/request-merge.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import { orRefusal } from './queue/pinning.ts';
+import type { Poller } from './sync/poller.ts';
+import { type AuditDeps, audit } from './views/audit.ts';
+import { type PreviewDeps, preview } from './views/preview.ts';
+import { reportOf, rowViewer } from './views/rows.ts';
+import { certificateView, type StatusDeps, statusOf } from './views/status.ts';
+
+interface Parts {
+  readonly store: Pick<LaneStore, 'runs' | 'flakes'>;
+  readonly onForge: boolean;
+  readonly poller: Pick<Poller, 'now'>;
+  readonly lifecycle: Pick<Lifecycle, 'settled'>;
+}
+
+/** What the socket, the dashboard and `run` may ask of a lane. Each call goes to the part that owns the answer. */
+export function controlOf(
+  deps: Parts & MergeRequestDeps & StatusDeps & PreviewDeps & AuditDeps,
+): LaneControl {
+  const { store, intake, queue, backoff, health, branch, certificates, poller } = deps;
+  const { name } = deps.config;
+  return {
+    name,
+    enqueue: (requests, kind) => intake.enqueue(requests, { kind }),
+    ignoreMalformed: (pr, reason) => intake.reportIgnored({ pr }, { pr, code: 'invalid_params', reason }),
+    requestMerge: (request, caller) => requestMerge(deps, request, caller),
+    dequeue(pr) {
+      const row = intake.dequeue(pr);
+      return rowViewer(deps)(row);
+    },
+    wake() {
+      backoff.hurry();
+      health.hurry();
+      if (deps.onForge || backoff.blocked || queue.rows.count() > 0) poller.now('thorough');
+      deps.journal.changed();
+    },
+    pause: (reason) => queue.pause(reason || 'by an operator'),
+    resume: (reason) => queue.resume(reason || 'by an operator'),
+    status: (rowLimit) => statusOf(deps, rowLimit),
+    depth: () => queue.rows.count(),
+    row: (pr) => ({ ...reportOf(deps, store, intake.latestRow(pr)), lane: name }),
+    certificate: (tree) => certificateView(name, certificates.get(tree)),
+    flakes: () => store.flakes.list(),
+    plan: (requests) => answer(() => preview(deps, requests)),
+    audit: (limit) =>
+      answer(async () => ({ lane: name, ...(await audit(deps, await branch.resolveName(), limit)) })),
+    settled: () => deps.lifecycle.settled(),
+  };
+}
+
+async function answer<T>(work: () => Promise<T>): Promise<T> {
+  const result = await orRefusal(work);
+  if (result instanceof Refusal) throw result;
+  return result;
+}
