@@ -58,7 +58,9 @@ async function runHook(options: HookOptions, event: LaneEvent, signal: AbortSign
   // A hook need not read its input.
   child.stdin.on('error', () => {}).end(`${JSON.stringify(event)}\n`);
 
-  const killGroup = (): void => void (child.pid && sendSignal(-child.pid, 'SIGKILL'));
+  const killGroup = (): void => {
+    if (child.pid) sendSignal(-child.pid, 'SIGKILL');
+  };
   const callOff = clock.after(DEADLINE_MS, () => {
     late = true;
     killGroup();
