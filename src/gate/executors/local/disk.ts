@@ -32,9 +32,9 @@ export async function copyTree(from: string, to: string, cancelSignal?: AbortSig
   });
 }
 
-/** The first path in `folder` that is dated later than `file`, or an empty string. */
+/** The first path in `folder` that is dated later than `file`, or ''. Creating `file` may date the folder itself later. */
 export async function findNewer(folder: string, file: string): Promise<string> {
-  const script = 'command -p find "$1" -newer "$2" -print -quit';
+  const script = 'command -p find "$1" -mindepth 1 -newer "$2" -print -quit';
   return (await execa('/bin/sh', ['-c', script, 'sh', folder, file])).stdout;
 }
 
