@@ -58,7 +58,9 @@ export function trainScenarios(stage: Stage) {
     expectLanded('a', 'c');
   });
 
-  test.each(['after the pass', 'after the pass, while the lane is down', 'during the run'])(
+  // GitLab can require only its one pipeline, so the list of required checks cannot grow there.
+  const moments = ['after the pass', 'after the pass, while the lane is down', 'during the run'];
+  test.each(stage.name === 'gitlab' ? [] : moments)(
     'a check that becomes required %s has the tree gated again',
     async (when) => {
       const scene = await startTrain({ rules: { checks: ['test'] }, checks: { checks: 'required' } });
