@@ -3,7 +3,10 @@ import { asStateFault } from './faults.ts';
 
 type Value = string | number | null;
 
-/** A database with its statements cached, and hooks around its outermost transaction. */
+/**
+ * A database with its statements cached, and hooks around its outermost transaction.
+ * Write a bound limit as `LIMIT +?`: with a bare `?`, SQLite compiles the statement again on every call.
+ */
 export class Connection {
   readonly #db: Database;
   readonly #statements = new Map<string, Statement<Value[]>>();

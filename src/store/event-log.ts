@@ -41,9 +41,9 @@ export class EventLog implements EventFeed {
 
   read({ after, limit, lane }: { after: number; limit: number; lane?: string }): LaneEvent[] {
     return lane === undefined
-      ? this.#db.records('SELECT body FROM events WHERE seq > ? ORDER BY seq LIMIT ?', after, limit)
+      ? this.#db.records('SELECT body FROM events WHERE seq > ? ORDER BY seq LIMIT +?', after, limit)
       : this.#db.records(
-          'SELECT body FROM events WHERE lane = ? AND seq > ? ORDER BY seq LIMIT ?',
+          'SELECT body FROM events WHERE lane = ? AND seq > ? ORDER BY seq LIMIT +?',
           lane,
           after,
           limit,

@@ -85,7 +85,7 @@ export function createRowTable(db: Connection, lane: string, owner: string): Row
       const rows =
         lists.get(key) ??
         select(
-          'owner = ? AND state = ? ORDER BY urgent DESC, priority DESC, id LIMIT ?',
+          'owner = ? AND state = ? ORDER BY urgent DESC, priority DESC, id LIMIT +?',
           owner,
           state,
           limit,
