@@ -15,17 +15,19 @@ function after(delayMs: number, callback: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
-  if (signal?.aborted) return Promise.resolve();
-  return new Promise((resolve) => {
-    const wake = (): void => {
-      cancel();
-      signal?.removeEventListener('abort', wake);
-      resolve();
-    };
-    const cancel = after(delayMs, wake);
-    signal?.addEventListener('abort', wake);
-  });
+/** Builds a clock's `sleep` from its timer. */
+export function sleepWith(startTimer: Clock['after']): Clock['sleep'] {
+  return (delayMs, signal) =>
+    new Promise((resolve) => {
+      if (signal?.aborted) return resolve();
+      const wake = (): void => {
+        cancel();
+        signal?.removeEventListener('abort', wake);
+        resolve();
+      };
+      const cancel = startTimer(delayMs, wake);
+      signal?.addEventListener('abort', wake);
+    });
 }
 
-export const systemClock: Clock = { nowMs: () => Date.now(), after, sleep };
+export const systemClock: Clock = { nowMs: () => Date.now(), after, sleep: sleepWith(after) };

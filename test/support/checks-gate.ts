@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { sleepWith } from '../../src/daemon/system-clock.ts';
 import { CommitSha, TreeHash } from '../../src/domain/ids.ts';
 import type { Check } from '../../src/domain/pulls.ts';
 import type { ChecksGateSettings } from '../../src/domain/settings.ts';
@@ -40,18 +41,7 @@ function jumpingClock(): Clock {
     setImmediate(fireNext);
     return () => void timers.delete(timer);
   };
-  const sleep = (delayMs: number, signal?: AbortSignal) =>
-    new Promise<void>((resolve) => {
-      if (signal?.aborted) return resolve();
-      const wake = () => {
-        cancel();
-        signal?.removeEventListener('abort', wake);
-        resolve();
-      };
-      const cancel = after(delayMs, wake);
-      signal?.addEventListener('abort', wake);
-    });
-  return { nowMs: () => nowMs, after, sleep };
+  return { nowMs: () => nowMs, after, sleep: sleepWith(after) };
 }
 
 /** A forge whose CI answers `ci(age)` for a commit that was pushed `age` ago, and what survives a restart. */

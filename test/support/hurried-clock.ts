@@ -1,4 +1,4 @@
-import { systemClock } from '../../src/daemon/system-clock.ts';
+import { sleepWith, systemClock } from '../../src/daemon/system-clock.ts';
 
 const LOOK_MS = 20;
 /** A longer timer is a deadline, or a poll that the test does not want, and stays real. */
@@ -52,17 +52,7 @@ export function hurriedClock({ speed = 1, skipsIdleTime = false }) {
       delayMs > LONGEST_SKIPPED_TIMER_MS
         ? systemClock.after(delayMs, callback)
         : schedule(delayMs, delayMs, callback),
-    sleep: (delayMs: number, signal?: AbortSignal) =>
-      new Promise<void>((resolve) => {
-        if (signal?.aborted) return resolve();
-        const wake = () => {
-          cancel();
-          signal?.removeEventListener('abort', wake);
-          resolve();
-        };
-        const cancel = schedule(delayMs, delayMs / clock.speed, wake);
-        signal?.addEventListener('abort', wake);
-      }),
+    sleep: sleepWith((delayMs, wake) => schedule(delayMs, delayMs / clock.speed, wake)),
   };
   return clock;
 }
