@@ -79,7 +79,7 @@ const chart = setup({
     /** Gives the assignment without the rows that can no longer be tested, or null if that is all of them. */
     readRows: supplied<Assignment | null, Assignment>(),
     buildCandidate: supplied<Merged, Assignment>(),
-    /** Gives null if the batch was stopped and there is no verdict to record. */
+    /** Gives null if there is no verdict to record: the batch was stopped, or its tree needs no run any more. */
     runGate: supplied<RunOutcome | null, Built & Pick<BatchContext, 'slot' | 'errorsInARow'>>(),
     /** Gives whether anything may have been written. */
     landCandidate: supplied<boolean, Built>(),

@@ -18,7 +18,7 @@ import type { Journal } from '../journal/journal.ts';
 interface Deps {
   readonly gate: Gate;
   readonly evidence: Pick<EvidenceStore, 'begin' | 'finish'>;
-  readonly certificates: Pick<Certificates, 'requiredChecks'>;
+  readonly certificates: Pick<Certificates, 'get' | 'requiredChecks'>;
   readonly repository: Pick<Repository, 'changedPaths'>;
   readonly journal: Pick<Journal, 'changed'>;
   readonly clock: Clock;
@@ -51,7 +51,9 @@ export class GateRunner {
     const { candidate, slot, errorsInARow } = request;
     if (errorsInARow > 0) await clock.sleep(backoffMs(errorsInARow, 125, 5000), signal);
     await during('preflight', gate.preflight(certificates.requiredChecks));
-    if (signal.aborted) return null;
+    // Another batch's run may have passed this tree during the wait.
+    const hasPassed = candidate.steps.length > 0 && certificates.get(candidate.tree) !== null;
+    if (signal.aborted || hasPassed) return null;
 
     const { run, resumed } = evidence.begin(candidate, batchId, clock.nowMs());
     request.onStarted(run);
