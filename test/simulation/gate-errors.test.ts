@@ -26,3 +26,20 @@ test('that the base once ran is not held against a later row in an outage of the
   await end();
   expect(merged()).toEqual(['pr-2']);
 });
+
+test('a run of the base that a crash interrupted is resumed, although the strategy wants its slot', async () => {
+  const { people, site, daemon, record, told, merged, until, end } = story({
+    forge: {},
+    gate: 'checks',
+    policy: { strategy: 'adaptive' },
+  });
+  site.outages.add('runner');
+  await people.enqueue([people.open()]);
+  await until(() => told('gate').length === 3);
+  site.outages.clear();
+  await until(() => record().runs.length === 4 && site.branches.size > 3);
+  await people.enqueue([people.open(), people.open(), people.open(), people.open()]);
+  daemon.crash();
+  await end();
+  expect(merged()).toEqual([1, 2, 3, 4, 5]);
+});

@@ -24,7 +24,7 @@ export interface Situation {
 }
 
 export function decide(situation: Situation): readonly Decision[] {
-  const { facts, base, repeatedErrors } = situation;
+  const { facts, base, interrupted, repeatedErrors } = situation;
   if (base === 'doubted') return checkBase(facts, 'the branch itself is in doubt');
 
   const green = landable(facts);
@@ -34,8 +34,7 @@ export function decide(situation: Situation): readonly Decision[] {
   if (base === 'red')
     return landing ?? (repeatedErrors ? narrowErrors(facts, repeatedErrors) : onRedBase(situation));
 
-  const resumed = situation.interrupted.map((rows) => test(rows, 'a run that began before the restart'));
-  if (resumed.length > 0) return landing ?? resumed;
+  if (interrupted.length > 0) return landing ?? resume(facts, interrupted);
   if (repeatedErrors) return landing ?? narrowErrors(facts, repeatedErrors);
 
   const decisions = situation.strategy(facts).filter((decision) => isSound(decision, facts));
@@ -80,6 +79,13 @@ function onRedBase({ facts, baseRetryDue }: Situation): Decision[] {
     ...retries.map(({ batchId }): Decision => ({ kind: 'cancel', batchId })),
     ...untried.map((row) => test([row.id], 'the branch is red, and this row may mend it')),
   ];
+}
+
+/** The strategy waits until each run is taken up. If it cancelled the batch sooner, another would be started. */
+function resume(facts: Facts, interrupted: Situation['interrupted']): Decision[] {
+  return interrupted
+    .filter((rows) => !facts.running.some((running) => sameRows(running.rows, rows)))
+    .map((rows) => test(rows, 'a run that began before the restart'));
 }
 
 function narrowErrors(facts: Facts, { rows, baseWorks }: RepeatedErrors): Decision[] {

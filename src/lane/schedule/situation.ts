@@ -1,4 +1,4 @@
-import { rowsOf, sameRows } from '../../domain/candidates.ts';
+import { rowsOf } from '../../domain/candidates.ts';
 import type { Strategy } from '../../domain/facts.ts';
 import type { Row } from '../../domain/rows.ts';
 import { bisect } from '../../strategies/bisect.ts';
@@ -31,9 +31,7 @@ export function situationOf(deps: SituationDeps, eligible: readonly Row[], freeS
     strategy: paused || urgent !== null || deps.branch.landing.oneAtATime ? bisect : deps.strategy,
     base: baseCondition(deps, { paused, baseRetryDue }),
     baseRetryDue,
-    interrupted: deps.evidence.interrupted
-      .map((run) => rowsOf(run.candidate))
-      .filter((rows) => !paused && !running.some((other) => sameRows(other.rows, rows))),
+    interrupted: paused ? [] : deps.evidence.interrupted.map((run) => rowsOf(run.candidate)),
     repeatedErrors: repeatedErrorsAmong(deps, eligible),
   };
 }
