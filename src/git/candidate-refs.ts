@@ -9,6 +9,7 @@ import type { CandidateRefs, PushOutcome, Remote } from '../ports/repository.ts'
 import { createKeyedLock } from '../system/keyed-lock.ts';
 
 const PUSH_TRIES = 3;
+const NAMES_PER_COMMIT = 10;
 
 const Published = z.object({
   purpose: z.enum(['gate', 'batch']),
@@ -37,20 +38,24 @@ export function createCandidateRefs(setup: {
   const branches = (): string[] =>
     [...notes.list(notePrefix).keys()].map((key) => key.slice(notePrefix.length));
 
+  async function create(branch: string, published: Published): Promise<PushOutcome> {
+    // Noted first, so that a crash cannot leave a branch that nobody knows of.
+    notes.set(notePrefix + branch, published);
+    for (let tries = 1; ; tries += 1) {
+      const outcome = await remote.push({ branch, from: null, to: published.commit });
+      if (outcome.kind === 'stale' || outcome.kind === 'rejected') notes.delete(notePrefix + branch);
+      if (outcome.kind !== 'unconfirmed' || tries === PUSH_TRIES) return outcome;
+    }
+  }
+
   async function publish(purpose: Published['purpose'], commit: CommitSha): Promise<string> {
-    const branch = `${settings.prefix}${owner}/${purpose}-${commit}`;
-    await inTurn(branch, async () => {
-      // Noted first, so that a crash cannot leave a branch that nobody knows of.
-      notes.set(notePrefix + branch, { purpose, commit, releasedAtMs: null });
-      for (let tries = 1; ; tries += 1) {
-        const outcome = await remote.push({ branch, from: null, to: commit });
-        if (outcome.kind === 'pushed') return;
-        if (outcome.kind === 'unconfirmed' && tries < PUSH_TRIES) continue;
-        if (outcome.kind !== 'unconfirmed') notes.delete(notePrefix + branch);
-        throw publishFault(branch, outcome);
-      }
-    });
-    return branch;
+    for (let names = 1; ; names += 1) {
+      const branch = `${settings.prefix}${owner}/${purpose}-${commit}${names > 1 ? `-${names}` : ''}`;
+      const outcome = await inTurn(branch, () => create(branch, { purpose, commit, releasedAtMs: null }));
+      if (outcome.kind === 'pushed') return branch;
+      // A branch that someone has pushed to is theirs, and the same rows always give the same commit.
+      if (outcome.kind !== 'stale' || names === NAMES_PER_COMMIT) throw publishFault(branch, outcome);
+    }
   }
 
   /** False if the remote could not be asked. */

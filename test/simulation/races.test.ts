@@ -231,3 +231,16 @@ test('a request is answered while a batch waits for the forge to make up its min
   await end();
   expect(merged()).toEqual([slow.pr, other.pr]);
 });
+
+test('rows whose batch PR someone has pushed to land through another branch when sent again', async () => {
+  const { people, site, told, merged, until, end } = story({ forge: {}, policy: { landing: 'batch_pr' } });
+  const pull = people.open();
+  await people.enqueue([pull]);
+  await until(() => site.pulls.has(2));
+  people.push(site.pulls.get(2)!.branch);
+  await until(() => told('not_ready').length > 0);
+  await people.enqueue([pull], { retry: true });
+  await end();
+  expect(merged()).toEqual([1]);
+  expect(told('blocked')).toEqual([]);
+});

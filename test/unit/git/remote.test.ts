@@ -131,6 +131,30 @@ test('candidate branches are deleted when due, after a restart too, unless someo
   expect(setup.notes.list('').size).toBe(0);
 });
 
+test('a commit is published under another name when someone has pushed to its branch', async () => {
+  const origin = createOrigin();
+  origin.branch('a');
+  const mirror = await mirrorOf(origin.path);
+  const { commit } = await candidateOf(mirror, origin, 'a');
+  const settings = { prefix: 'lane/', keepMs: 0 };
+  const setup = {
+    ...mirror,
+    settings,
+    lane: 'app',
+    storeId: 'store',
+    notes: memoryNotes(),
+    clock: systemClock,
+  };
+  const refs = createCandidateRefs(setup);
+  const first = await refs.publish('batch', commit);
+  const theirs = origin.push(first, { theirs: 'x' });
+
+  expect(await refs.publish('batch', commit)).toBe(`${first}-2`);
+  expect(await refs.publish('batch', commit)).toBe(`${first}-2`);
+  expect(refs.held('batch')).toEqual([`${first}-2`]);
+  expect(origin.tip(first)).toBe(theirs);
+});
+
 test('a shallow repository is refused with its remedy, and works once it is whole', async () => {
   const origin = createOrigin();
   origin.push('main', { second: 'x' });
