@@ -7,7 +7,7 @@ import { failForConflict } from '../branch/apply-assessment.ts';
 import type { LandingLock } from '../branch/lock.ts';
 import type { BatchRef, Refresh } from '../branch/refresh.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
-import type { Certificates } from '../evidence/certificates.ts';
+import { type Certificates, reusableCertificate } from '../evidence/certificates.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Assemble } from '../landing/assemble.ts';
@@ -63,11 +63,9 @@ export async function buildCandidate(
   const { candidate, ...found } = await deps.assemble(branch.current.tip, deps.queue.waitingAmong(rows));
   // A conflict with a base that has moved on says nothing about the new one.
   const conflicts = candidate.base === branch.current.tip.commit ? found.conflicts : [];
-  const hasRows = candidate.steps.length > 0;
-  if (batch.signal.aborted || (!hasRows && rows.length > 0))
+  if (batch.signal.aborted || (candidate.steps.length === 0 && rows.length > 0))
     return { built: null, conflicts, certificate: null };
-  // A check of the base always runs, even if that tree has passed before.
-  const certificate = hasRows ? certificates.get(candidate.tree) : null;
+  const certificate = reusableCertificate(certificates, candidate);
   return { built: { candidate, epoch, digest: certificates.digest }, conflicts, certificate };
 }
 

@@ -10,7 +10,7 @@ import type { Gate } from '../../ports/gate.ts';
 import type { Logger } from '../../ports/logger.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { BatchRef } from '../branch/refresh.ts';
-import type { Certificates } from '../evidence/certificates.ts';
+import { type Certificates, reusableCertificate } from '../evidence/certificates.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import { during } from '../journal/faults.ts';
 import type { Journal } from '../journal/journal.ts';
@@ -52,8 +52,7 @@ export class GateRunner {
     if (errorsInARow > 0) await clock.sleep(backoffMs(errorsInARow, 125, 5000), signal);
     await during('preflight', gate.preflight(certificates.requiredChecks));
     // Another batch's run may have passed this tree during the wait.
-    const hasPassed = candidate.steps.length > 0 && certificates.get(candidate.tree) !== null;
-    if (signal.aborted || hasPassed) return null;
+    if (signal.aborted || reusableCertificate(certificates, candidate)) return null;
 
     const { run, resumed } = evidence.begin(candidate, batchId, clock.nowMs());
     request.onStarted(run);

@@ -1,3 +1,4 @@
+import type { Candidate } from '../../domain/candidates.ts';
 import type { TreeHash } from '../../domain/ids.ts';
 import type { Certificate, CertificateKey } from '../../domain/runs.ts';
 import type { Gate } from '../../ports/gate.ts';
@@ -63,6 +64,14 @@ export class Certificates {
     this.#deps.table.revoke(keyOf(tree, this.#digest));
     this.#cache.delete(tree);
   }
+}
+
+/** The certificate that spares this candidate a run. A check of the base always runs, even if its tree has passed. */
+export function reusableCertificate(
+  certificates: Pick<Certificates, 'get'>,
+  { steps, tree }: Candidate,
+): Certificate | null {
+  return steps.length > 0 ? certificates.get(tree) : null;
 }
 
 /** A lane has one unnamed gate, and its input is the whole tree. */
