@@ -55,9 +55,10 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
     sandboxed: enclosure.sandboxed,
     logger,
   });
+  const digest = digestOf(settings, enclosure.sandboxed);
 
   return {
-    digest: () => digestOf(settings, enclosure.sandboxed),
+    digest: () => digest,
     admitsForks: true,
     recover: () => recoverRuns(context),
     async preflight() {
