@@ -1,3 +1,4 @@
+import { sleepWith } from '../../../src/daemon/system-clock.ts';
 import type { Clock } from '../../../src/ports/clock.ts';
 
 interface Timer {
@@ -24,18 +25,7 @@ export class VirtualClock implements Clock {
     };
   }
 
-  sleep(delayMs: number, signal?: AbortSignal) {
-    return new Promise<void>((resolve) => {
-      if (signal?.aborted) return resolve();
-      const wake = () => {
-        cancel();
-        signal?.removeEventListener('abort', wake);
-        resolve();
-      };
-      const cancel = this.after(delayMs, wake);
-      signal?.addEventListener('abort', wake);
-    });
-  }
+  readonly sleep = sleepWith((delayMs, wake) => this.after(delayMs, wake));
 
   /** False if the timers ran out, or the time did, before `done` held. */
   async runUntil(done: () => boolean, withinMs = Infinity) {
