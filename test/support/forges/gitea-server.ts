@@ -68,6 +68,9 @@ PASSWORD_HASH_ALGO = pbkdf2$1000$50
 [queue]
 ; The queue on disk is polled, which delays each piece of background work by up to two seconds.
 TYPE = channel
+[queue.pr_patch_checker]
+; A race in the in-memory queue can leave a PR marked as queued for good, and it is then never checked again.
+TYPE = level
 [git.config]
 core.logAllRefUpdates = true
 [cron.update_checker]
