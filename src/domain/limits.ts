@@ -14,4 +14,7 @@ export const LIMITS = {
   excerptBytes: 16 * KiB,
   excerptLines: 150,
   idsPerEvent: 200,
+  resolveRules: 64,
+  resolverMs: 10 * 60_000,
+  descriptionChars: 16_000,
 } as const;

@@ -1,5 +1,7 @@
 import type { LaneFault } from './errors.ts';
 import type { CommitSha, PrId } from './ids.ts';
+import type { PullAuthor } from './people.ts';
+import type { MergeMethodName } from './settings.ts';
 
 /** The name of the status that the lane posts. It never counts in readiness. */
 export const LANE_STATUS = 'merge-lane';
@@ -9,8 +11,8 @@ export type Readiness =
   | { readonly kind: 'ready' }
   /** A person must act: a draft, a missing review, a failed required check, an unknown state. */
   | { readonly kind: 'unmet'; readonly reason: string }
-  /** The forge says that it conflicts with its target. */
-  | { readonly kind: 'conflict'; readonly reason: string }
+  /** The forge says that it conflicts with its target. `otherwise`: how it stands by all the other rules. */
+  | { readonly kind: 'conflict'; readonly reason: string; readonly otherwise: Readiness }
   /** A required check is running, or has not reported yet. */
   | { readonly kind: 'pending'; readonly reason: string; readonly started: boolean }
   /** All else is met, but the forge has not worked out whether it can merge. */
@@ -36,6 +38,10 @@ export interface PullSummary {
 export interface Pull extends PullSummary {
   readonly state: 'open' | 'merged' | 'closed';
   readonly title: string | null;
+  /** Its description. */
+  readonly body: string;
+  /** Null on plain git, and for an account that is gone. */
+  readonly author: PullAuthor | null;
   readonly source: HeadSource;
   readonly readiness: Readiness;
   /** The forge says that it must be brought up to date before it can merge. */
@@ -57,6 +63,32 @@ export interface MissingRights {
   readonly statuses?: string;
 }
 
+/** `linear` puts the PR's own commits on the target with no merge commit: by fast-forward, or else as copies. */
+export type ForgeMethod = MergeMethodName | 'linear';
+
+export interface MergeOptions {
+  readonly method: ForgeMethod;
+  /** For the commit that the forge makes. Null: the forge's own. */
+  readonly message: string | null;
+}
+
+/** What a branch asks of each commit, as far as the token can read it. */
+export interface CommitRules {
+  readonly signature: boolean;
+  readonly signOff: boolean;
+  /** The committer must have an account on the forge, or be whoever pushes. */
+  readonly knownCommitter: boolean;
+  readonly patterns: readonly CommitPattern[];
+}
+
+export interface CommitPattern {
+  readonly of: 'message' | 'author email' | 'committer email';
+  /** For people, such as `must start with "feat"`. */
+  readonly demand: string;
+  /** Null if the lane cannot evaluate the forge's pattern. */
+  accepts(text: string): boolean | null;
+}
+
 export interface BranchRules {
   readonly protected: boolean;
   /** Names, or patterns with `*`, of the checks that a PR must pass. */
@@ -65,11 +97,13 @@ export interface BranchRules {
   readonly upToDate: boolean | null;
   /** What the forge calls that rule. */
   readonly upToDateSetting: string;
-  /** Why the lane must leave the branch alone, such as the forge's own merge queue or merge commits forbidden. */
+  /** Why the lane must leave the branch alone, such as the forge's own merge queue. */
   readonly obstacle: Obstacle | null;
+  /** The methods that the branch does not allow, each with the forge's setting that would. */
+  readonly forbidden: Partial<Record<ForgeMethod, Obstacle>>;
   /** An obstacle that the forge hints at, and that only a merge call would prove. */
   readonly likelyObstacle?: Obstacle;
-  /** Every commit must be signed. The forge signs the merges that it makes, and the lane does not. */
+  /** Every commit must be signed. The forge signs those that it makes; the lane needs a key. */
   readonly signedCommits?: boolean;
   /** The forge's verdict on a PR does not show whether its required checks passed, so the token must read them. */
   readonly mustReadChecks?: boolean;

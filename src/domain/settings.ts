@@ -1,3 +1,5 @@
+import type { Person } from './people.ts';
+
 export const FORGE_NAMES = ['git', 'github', 'gitlab', 'azure', 'gitea'] as const;
 export type ForgeName = (typeof FORGE_NAMES)[number];
 
@@ -7,20 +9,27 @@ export type StrategyName = (typeof STRATEGY_NAMES)[number];
 export const LANDING_MODES = ['auto', 'per_pr', 'batch_pr', 'push'] as const;
 export type LandingMode = (typeof LANDING_MODES)[number];
 
+export const MERGE_METHODS = ['merge', 'squash'] as const;
+export type MergeMethodName = (typeof MERGE_METHODS)[number];
+
 export const SANDBOX_MODES = ['auto', 'bwrap', 'none'] as const;
 export type SandboxMode = (typeof SANDBOX_MODES)[number];
 
 // Settings are the configuration with every default filled in and every path made absolute.
 
-export interface CommandGateSettings {
-  readonly kind: 'command';
-  readonly command: string;
-  readonly timeoutMs: number;
+/** How a command that runs a PR's code is confined. */
+export interface SandboxSettings {
   readonly sandbox: SandboxMode;
   readonly network: boolean;
   readonly env: Readonly<Record<string, string>>;
   readonly passEnv: readonly string[];
   readonly mounts: readonly { readonly path: string; readonly writable: boolean }[];
+}
+
+export interface CommandGateSettings extends SandboxSettings {
+  readonly kind: 'command';
+  readonly command: string;
+  readonly timeoutMs: number;
   readonly setup: string | null;
   readonly teardown: string | null;
   /** Where `setup` and `teardown` run: the folder of the configuration file. */
@@ -47,6 +56,20 @@ export interface CandidateRefSettings {
   readonly keepMs: number;
 }
 
+export interface CommitSettings {
+  /** A template. Null: the merge method's own. */
+  readonly message: string | null;
+  readonly committer: Person;
+  readonly signOff: boolean;
+  readonly signingKeyFile: string | null;
+}
+
+/** `paths` are patterns, as in `.gitignore`. */
+export type ResolveRule = { readonly paths: readonly string[] } & (
+  | { readonly kind: 'union' }
+  | { readonly kind: 'run'; readonly command: string }
+);
+
 /** How to reach the repository. */
 export interface AccessSettings {
   readonly repo: string;
@@ -66,6 +89,9 @@ export interface LaneConfig {
   readonly batchSize: number;
   readonly landing: LandingMode;
   readonly landingTimeoutMs: number;
+  readonly mergeMethod: MergeMethodName;
+  readonly commit: CommitSettings;
+  readonly resolve: readonly ResolveRule[];
   readonly label: string | null;
   readonly holdLabel: string;
   readonly pollIntervalMs: number;
@@ -78,6 +104,8 @@ export interface LaneConfig {
 export interface LaneSettings extends LaneConfig {
   readonly access: AccessSettings;
   readonly gate: GateSettings;
+  /** For the `run` rules of `resolve`. A lane with a checks gate has it too. */
+  readonly resolverSandbox: SandboxSettings;
   readonly candidateRefs: CandidateRefSettings;
 }
 

@@ -3,7 +3,9 @@ import type { Landing } from '../domain/landing-mode.ts';
 import type {
   BranchRules,
   Check,
+  CommitRules,
   Labelling,
+  MergeOptions,
   MergeOutcome,
   MissingRights,
   Obstacle,
@@ -39,16 +41,18 @@ export interface Pulls {
 
 export interface Rules {
   read(branch: string): Promise<BranchRules>;
+  /** Only `doctor` asks, so it may cost calls that a poll could not afford. */
+  readCommitRules(branch: string): Promise<CommitRules>;
   /** Why the lane could not push its own commits to a new branch of this name, where the forge can tell. */
   obstacleToCreating?(branch: string): Promise<Obstacle | null>;
 }
 
 export interface Merges {
   /**
-   * Sends at most one merge call: a merge commit, under all the forge's rules, deleting no branch. It throws
+   * Sends at most one merge call: by that method, under all the forge's rules, deleting no branch. It throws
    * only when nothing can have been merged. Without a pin it merges whatever the head is.
    */
-  merge(pr: number, pin: CommitSha | null): Promise<MergeOutcome>;
+  merge(pr: number, pin: CommitSha | null, options: MergeOptions): Promise<MergeOutcome>;
 }
 
 export interface Checks {

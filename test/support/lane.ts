@@ -52,6 +52,7 @@ while [ -e $OUTSIDE/hold ]; do touch $OUTSIDE/held; sleep 0.02; done
 git rev-parse HEAD^{tree} >> $OUTSIDE/passed`;
   return {
     ...POLICY,
+    resolverSandbox: gateSettings(outside, gate?.kind === 'checks' ? {} : gate),
     candidateRefs: { prefix: 'lane/', keepMs: 0 },
     ...policy,
     access,

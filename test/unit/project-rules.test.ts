@@ -7,7 +7,7 @@ import { projectRoot } from '../support/basics.ts';
 const read = (file: string) => readFileSync(join(projectRoot, file), 'utf8');
 const files = (...patterns: string[]) => globSync(patterns, { cwd: projectRoot });
 
-const PURE_LIBRARIES = ['zod', 'xstate', 'node:assert/strict'];
+const PURE_LIBRARIES = ['zod', 'xstate', 'ignore', 'node:assert/strict'];
 const INNER = ['src/domain', 'src/ports'];
 const FOR_ADAPTERS = [...INNER, 'src/system', 'any library'];
 

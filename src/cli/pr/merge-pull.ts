@@ -35,7 +35,8 @@ export async function mergePull(request: MergeRequest, ports: Ports): Promise<Me
   if (!first) return refused(pr, 'there is no such PR');
   const early = verdictOn(first, request, first.target);
   if (early) return early;
-  const { obstacle, upToDateSetting } = await host.rules.read(first.target);
+  const { upToDateSetting, ...rules } = await host.rules.read(first.target);
+  const obstacle = rules.obstacle ?? rules.forbidden.merge;
   if (obstacle) return refused(pr, `${obstacle.reason} ${obstacle.remedy}`);
   const behind = refused(pr, `it is behind ${first.target}, which has the rule "${upToDateSetting}"`);
 
@@ -53,7 +54,7 @@ export async function mergePull(request: MergeRequest, ports: Ports): Promise<Me
       waitingFor = pull.readiness;
       continue;
     }
-    const outcome = await host.merges.merge(pr, pin);
+    const outcome = await host.merges.merge(pr, pin, { method: 'merge', message: null });
     switch (outcome.kind) {
       case 'merged':
         return merged(pull, outcome.commit);

@@ -40,6 +40,7 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
     requiredChecks: [...new Set([...(await pipelineNames(client, policies)), ...statuses])],
     upToDate: policies.some(expiresWithTarget),
     upToDateSetting: 'the build expiration "Immediately when the branch is updated"',
+    forbidden: {},
     obstacle: obstacleIn(policies) ?? (await obstacleOnRef(client, repository, ref)),
   };
 }

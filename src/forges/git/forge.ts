@@ -20,6 +20,8 @@ export function createGitForge(remote: Remote): Forge {
         labels: [],
         state: 'open',
         title: null,
+        body: '',
+        author: null,
         source: { ref: `refs/heads/${branch}` },
         readiness: { kind: 'ready' },
         behind: false,

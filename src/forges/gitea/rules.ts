@@ -84,6 +84,7 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
     requiredChecks: protection.checks,
     upToDate: protection.protected ? (protection.detail?.block_on_outdated_branch ?? null) : false,
     upToDateSetting: 'Block merge if pull request is outdated',
+    forbidden: {},
     obstacle,
   };
 }

@@ -201,6 +201,7 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
     requiredChecks: [...new Set(found.checks.map((check) => check.name))],
     upToDate: found.upToDate,
     upToDateSetting: 'Require branches to be up to date before merging',
+    forbidden: {},
     obstacle: found.obstacle,
     likelyObstacle: found.likelyObstacle,
     signedCommits: found.signedCommits,

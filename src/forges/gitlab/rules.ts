@@ -25,6 +25,7 @@ export async function readRules(client: Client, name: string): Promise<BranchRul
     requiredChecks: project.only_allow_merge_if_pipeline_succeeds ? [PIPELINE_CHECK] : [],
     upToDate: mustBeUpToDate(project),
     upToDateSetting: 'the merge method "Merge commit with semi-linear history"',
+    forbidden: {},
     obstacle: obstacleIn(project) ?? (await obstacleOnBranch(client, project, branch)),
   };
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chooseLanding, type Landing } from '../../domain/landing-mode.ts';
+import { chooseLanding, type Landing, type LandingConfig } from '../../domain/landing-mode.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Rules } from '../../ports/forge.ts';
@@ -8,7 +8,7 @@ import type { Certificates } from '../evidence/certificates.ts';
 import type { LockHeld } from './lock.ts';
 
 interface Deps {
-  readonly config: Pick<LaneConfig, 'branch' | 'landing' | 'strategy'>;
+  readonly config: LandingConfig & Pick<LaneConfig, 'branch'>;
   readonly remote: Pick<Remote, 'defaultBranch' | 'checkPushable'>;
   /** Null on plain git. */
   readonly rules: Rules | null;

@@ -187,7 +187,7 @@ async function mergeIntoParent(
   child: Row,
 ): Promise<MergeOutcome> {
   try {
-    return await merges.merge(Number(child.pr), child.head);
+    return await merges.merge(Number(child.pr), child.head, { method: 'merge', message: null });
   } catch (error) {
     const forbidden = error instanceof LaneFault && (error.kind === 'auth' || error.kind === 'rules');
     if (!forbidden || (await account.read()).mayWrite === false) throw error;

@@ -51,8 +51,7 @@ export async function bringUpToDate(
   const pull = (await deps.forge.readPulls([row.pr], name)).get(row.pr);
   if (!pull || batch.signal.aborted || queue.rows.get(id).state !== 'waiting') return false;
   if (pull.branch === null) return park('it is in a fork');
-  if (deps.branch.landing.signedCommits)
-    return park(`${name} requires signed commits, and the lane signs none`);
+  if (deps.branch.landing.lacksKey) return park(`${name} requires signed commits, and the lane signs none`);
 
   queue.amend(id, { expects: { merging, tree: update.tree, child: null } });
   const outcome = await deps.remote.push({ branch: pull.branch, from: row.head, to: update.commit });

@@ -60,6 +60,7 @@ function hostOn(wire: Wire, setup: ForgeSetup): PullHost {
           requiredChecks: setup.requiredChecks ? ['lint'] : [],
           upToDate: setup.upToDateReadable ? setup.upToDate : null,
           upToDateSetting: 'strict',
+          forbidden: {},
           obstacle: site.outages.has('rules')
             ? { reason: 'merge commits are forbidden', remedy: 'Allow them.' }
             : null,

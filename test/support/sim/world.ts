@@ -2,6 +2,7 @@ import Sqlite from 'better-sqlite3';
 import type { LaneEvent } from '../../../src/domain/events.ts';
 import type { Strategy } from '../../../src/domain/facts.ts';
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
+import { LANE_IDENTITY } from '../../../src/domain/people.ts';
 import type { RowRequest } from '../../../src/domain/requests.ts';
 import type { LaneConfig } from '../../../src/domain/settings.ts';
 import type { Verdict } from '../../../src/domain/verdicts.ts';
@@ -21,6 +22,9 @@ export const POLICY: LaneConfig = {
   batchSize: 32,
   landing: 'auto',
   landingTimeoutMs: 2 * 3_600_000,
+  mergeMethod: 'merge',
+  commit: { message: null, committer: LANE_IDENTITY, signOff: false, signingKeyFile: null },
+  resolve: [],
   label: null,
   holdLabel: 'hold',
   pollIntervalMs: 30_000,

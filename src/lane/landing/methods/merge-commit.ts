@@ -25,7 +25,7 @@ export function mergeCommits(
     build: (base, pins) => repository.assemble(base, pins),
     send(pr, head) {
       assert(merges, 'only a forge has merge calls');
-      return merges.merge(pr, head);
+      return merges.merge(pr, head, { method: 'merge', message: null });
     },
     async recognise(steps, { from, tip }) {
       const heads = steps.map((step) => step.head);
