@@ -3,6 +3,7 @@ import { assign, fromPromise, type PromiseActorLogic, setup } from 'xstate';
 import type { Assignment } from '../src/domain/assignments.ts';
 import type { Built, Conflict } from '../src/domain/candidates.ts';
 import type { BatchId, RowId } from '../src/domain/ids.ts';
+import type { Row } from '../src/domain/rows.ts';
 import type { Certificate, Run, RunOutcome } from '../src/domain/runs.ts';
 import type { Verdict } from '../src/domain/verdicts.ts';
 
@@ -46,6 +47,8 @@ export interface Merged {
   /** Null when no row is left to test. */
   readonly built: Built | null;
   readonly conflicts: readonly Conflict[];
+  /** The rows whose changes the base has already. */
+  readonly redundant: readonly Row[];
   readonly certificate: Certificate | null;
 }
 

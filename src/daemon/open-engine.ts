@@ -10,6 +10,7 @@ import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, Engine } from '../ports/engine.ts';
 import type { Gate, RunLogs } from '../ports/gate.ts';
 import type { Logger } from '../ports/logger.ts';
+import type { RunResolver } from '../ports/resolver.ts';
 import type { Secrets } from '../ports/secrets.ts';
 import type { Store } from '../ports/store.ts';
 import { openDatabase } from '../store/database.ts';
@@ -74,11 +75,15 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
   const { settings, store, logs, env, secrets, clock, logger } = shared;
   const { access } = lane;
   const dir = join(settings.stateDir, 'lanes', lane.name);
-  const { mirror, forge, close } = await openRepository(
-    join(dir, 'git'),
-    { access, env, secrets, clock, logger },
-    join(settings.stateDir, 'lane.db'),
-  );
+  const { mirror, forge, close } = await openRepository(join(dir, 'git'), {
+    access,
+    commit: lane.commit,
+    database: join(settings.stateDir, 'lane.db'),
+    env,
+    secrets,
+    clock,
+    logger,
+  });
   const { remote, repository, checkouts } = mirror;
   const refs = createCandidateRefs({
     settings: lane.candidateRefs,
@@ -90,19 +95,30 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
     logger,
   });
 
+  const confined = {
+    hidden: [settings.stateDir, ...settings.lanes.flatMap(credentialFiles), ...(shared.hidden ?? [])],
+    minFreeDiskBytes: settings.minFreeDiskBytes,
+    whenUnsandboxed: shared.mode === 'run' ? 'warn' : 'refuse',
+    env,
+  } as const;
+
+  async function openRunner(): Promise<RunResolver | null> {
+    if (!lane.resolve.some(({ kind }) => kind === 'run')) return null;
+    const { createResolverRunner } = await import('../gate/executors/local/resolver.ts');
+    const own = { settings: lane.resolverSandbox, dir: join(dir, 'resolver') };
+    return createResolverRunner({ ...confined, ...own, secrets, clock, logger });
+  }
+
   async function openGate(): Promise<Gate> {
     const common = { logs, secrets, clock, logger };
     if (lane.gate.kind === 'command') {
       const { createCommandGate } = await import('../gate/executors/local/gate.ts');
       return createCommandGate({
         ...common,
+        ...confined,
         settings: lane.gate,
         dir: join(dir, 'gate'),
-        hidden: [settings.stateDir, ...settings.lanes.flatMap(credentialFiles), ...(shared.hidden ?? [])],
-        minFreeDiskBytes: settings.minFreeDiskBytes,
-        whenUnsandboxed: shared.mode === 'run' ? 'warn' : 'refuse',
         checkouts,
-        env,
       });
     }
     assert(forge.host, 'the configuration allows checks only on a forge');
@@ -119,15 +135,22 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
     });
   }
 
-  const gate = await openGate().catch(async (error: unknown) => {
+  try {
+    const gate = await openGate();
+    const resolver = mirror.resolver(await openRunner());
+    return { remote, repository, resolver, forge, gate, refs, tidy: () => mirror.tidy(), close };
+  } catch (error) {
     await close();
     throw error;
-  });
-  return { remote, repository, forge, gate, refs, tidy: () => mirror.tidy(), close };
+  }
 }
 
-function credentialFiles({ access }: LaneSettings): string[] {
-  return [access.tokenFile, access.githubApp?.privateKeyFile, access.ssh.keyFile].filter(
-    (path) => typeof path === 'string',
-  );
+function credentialFiles({ access, commit }: LaneSettings): string[] {
+  const files = [
+    access.tokenFile,
+    access.githubApp?.privateKeyFile,
+    access.ssh.keyFile,
+    commit.signingKeyFile,
+  ];
+  return files.filter((path) => typeof path === 'string');
 }

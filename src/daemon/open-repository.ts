@@ -1,4 +1,4 @@
-import { type Mirror, openMirror } from '../git/mirror.ts';
+import { type Mirror, type MirrorOptions, openMirror } from '../git/mirror.ts';
 import type { Forge } from '../ports/forge.ts';
 import { type ConnectOptions, connect } from './connect.ts';
 
@@ -12,15 +12,15 @@ export interface OpenRepository {
 /** A mirror in `dir` and its forge, on the same credentials. Nothing here reaches the network. */
 export async function openRepository(
   dir: string,
-  options: ConnectOptions,
-  database?: string,
+  options: ConnectOptions & Pick<MirrorOptions, 'database' | 'commit'>,
 ): Promise<OpenRepository> {
-  const { access, env, secrets, clock, logger } = options;
+  const { access, database, commit, env, secrets, clock, logger } = options;
   const { repo, ssh } = access;
   const connection = await connect(options);
   const mirror = await openMirror({
     dir,
     database,
+    commit,
     repo,
     ssh,
     login: connection.login,

@@ -22,7 +22,7 @@ export interface Observed {
   readonly label: string | null;
   readonly holdLabel: string;
   readonly admitsForks: boolean;
-  /** The pinned head is an ancestor of the branch's tip. */
+  /** The pinned head was merged or squashed into the branch. */
   readonly onBranch: boolean;
   readonly fetched: boolean;
   /** Git and the forge's API do not agree yet on the head, and it may still prove to be the pin. */
@@ -85,6 +85,18 @@ export function assessReadiness(pull: Pull, observed: Pick<Observed, 'holdLabel'
     case 'conflict':
       return wait('person', readiness.reason);
   }
+}
+
+/** For a PR whose conflict with its target the lane can get past, so that only the forge's other rules count. */
+export function assessDespiteConflict(pull: Pull, { holdLabel }: Pick<Observed, 'holdLabel'>): Assessment {
+  const { readiness } = pull;
+  const otherwise = readiness.kind === 'conflict' ? readiness.otherwise : ({ kind: 'ready' } as const);
+  const found = assessReadiness({ ...pull, readiness: otherwise }, { holdLabel, fetched: true });
+  if (found.kind !== 'wait' || found.on !== 'start') return found;
+  return wait(
+    'start',
+    `${found.reason}; if the forge runs no checks on a PR that conflicts, merge ${pull.target} into it`,
+  );
 }
 
 export function hasLabel(pull: { readonly labels: readonly string[] }, label: string): boolean {

@@ -1,4 +1,5 @@
 import type { CommitSha, PrId, RowId, TreeHash } from './ids.ts';
+import type { Resolution } from './resolution.ts';
 import type { Row } from './rows.ts';
 
 export interface CandidateStep {
@@ -9,6 +10,10 @@ export interface CandidateStep {
   readonly treeAfter: TreeHash;
   /** An earlier row already contains this one, so it needs no merge. */
   readonly carried: boolean;
+  readonly carriedBy?: RowId;
+  readonly resolved?: readonly Resolution[];
+  /** Before the forge can merge it, the lane must push this merge to the PR's branch. */
+  readonly needsUpdate?: boolean;
 }
 
 /** The base plus rows. With no steps it is the base itself. */
@@ -26,10 +31,21 @@ export interface Built {
   readonly digest: string;
 }
 
-/** A row that was left out of a candidate. */
-export interface Conflict {
-  readonly row: Row;
+/** A merge that needs a person. */
+export interface Unresolved {
+  /** Only those that no rule resolves. With none and no `why`, the histories are unrelated. */
   readonly paths: readonly string[];
+  /** Why the lane could not see to it, if it would have. */
+  readonly why: string | null;
+  /** The end of what a failed resolver printed. */
+  readonly output: string;
+  /** The newest of the squashed heads that the row is built on. */
+  readonly squashed: CommitSha | null;
+}
+
+/** A row that was left out of a candidate. */
+export interface Conflict extends Unresolved {
+  readonly row: Row;
   /** The earlier rows that it conflicts with. If there are none, it conflicts with the base itself. */
   readonly rivals: readonly Row[];
 }

@@ -2,6 +2,7 @@ import { type Candidate, prsOf } from './candidates.ts';
 import type { EventOf } from './events.ts';
 import { type CommitSha, type PrId, prName, shortSha } from './ids.ts';
 import { codeBlock, codeSpan, plainLine } from './markdown.ts';
+import { howResolved } from './resolution.ts';
 import type { FlakeView } from './views.ts';
 
 // All that the lane writes on a forge. Whatever came from a PR, a log or the forge goes in as code.
@@ -48,7 +49,7 @@ export function failureComment(event: EventOf<'failed'>, route: Route, bodyLimit
       : '',
     link,
     event.excerpt ? codeBlock(event.excerpt, Math.max(500, bodyLimit - OTHER_TEXT_CHARS)) : '',
-    `To try again, ${REMEDIES[event.kind]} and ${howToQueue(event.pr, route)}.`,
+    `To try again, ${event.remedy ? plainLine(event.remedy, 500) : REMEDIES[event.kind]} and ${howToQueue(event.pr, route)}.`,
   );
 }
 
@@ -59,6 +60,15 @@ export function notQueuedComment(reason: string): string {
 export function supersededComment(event: EventOf<'superseded'>, route: Route): string {
   const [before, now] = [event.head_sha, event.current_sha].map((sha) => codeSpan(shortSha(sha)));
   return `**merge-lane dropped this PR**, because its head moved from ${before} to ${now}. To land the new head, ${howToQueue(event.pr, route)}.`;
+}
+
+export function resolvedComment({ how }: EventOf<'resolved'>): string {
+  return paragraphs(
+    '**merge-lane resolved conflicts between this PR and its target branch.** The result lands only if it passes the gate.',
+    ...how.map((resolution) =>
+      list(`Resolved ${howResolved(resolution, codeSpan)}`, resolution.paths, resolution.paths.length),
+    ),
+  );
 }
 
 export function landedComment(commit: CommitSha): string {

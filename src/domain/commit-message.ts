@@ -46,6 +46,11 @@ export function headsNamedIn(message: string): CommitSha[] {
   return [...message.matchAll(HEAD_TRAILER)].map(([, head]) => head as CommitSha);
 }
 
+/** 1, unless the commit is a copy that was made to have CI run again. */
+export function attemptNumberIn(message: string): number {
+  return Number(/^Attempt: (\d+)$/m.exec(message)?.[1] ?? 1);
+}
+
 /** Fills in the template and adds the trailers. Nothing in the values can act as a trailer or as a marker. */
 export function renderMessage(template: string, values: MessageValues, trailers: readonly string[]): string {
   const { text, ownTrailers } = splitTemplate(template);

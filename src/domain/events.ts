@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FaultCause } from './errors.ts';
 import { CommitSha, PrId, TreeHash } from './ids.ts';
+import { Resolution } from './resolution.ts';
 
 const envelope = {
   seq: z.int().positive(),
@@ -89,12 +90,25 @@ export const LaneEvent = z.discriminatedUnion('type', [
     tested_with: z.array(PrId).optional(),
     conflicts_with: z.array(PrId).optional(),
     url: z.string().optional(),
+    remedy: z.string().optional(),
   }),
+  event(
+    'resolved',
+    "The lane resolved the row's conflicts, in what it landed, pushed to the PR, or failed it on.",
+    {
+      ...aboutRow,
+      paths: z.array(z.string()),
+      how: z.array(Resolution),
+    },
+  ),
   event('requeue', 'A candidate went stale. Its rows wait again, and nobody is blamed.', {
     prs: z.array(PrId),
     reason: z.string(),
   }),
-  event('merged', 'The pinned head is on the branch.', { ...aboutRow, commit: CommitSha }),
+  event('merged', 'The pinned head is on the branch, merged or squashed.', {
+    ...aboutRow,
+    commit: CommitSha,
+  }),
   event('certified', 'The branch holds a tree that passed.', { tree: TreeHash, commit: CommitSha }),
   event('tree_mismatch', 'The branch does not hold the tree that the plan expected.', {
     expected: TreeHash,

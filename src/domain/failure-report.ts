@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { prsOf } from './candidates.ts';
+import { prsOf, type Unresolved } from './candidates.ts';
 import type { RowEventDraft } from './events.ts';
-import type { PrId } from './ids.ts';
+import { type CommitSha, type PrId, shortSha } from './ids.ts';
 import { LIMITS } from './limits.ts';
 import type { Row } from './rows.ts';
 import type { EndedRun } from './runs.ts';
@@ -40,24 +40,29 @@ export function testFailure(row: Row, confirmation: EndedRun, reds: readonly End
   };
 }
 
-export function conflictFailure(conflict: {
-  paths: readonly string[];
-  base: FailedDraft['base'];
-  branch: string;
-  landedRivals: readonly PrId[];
-}): FailedDraft {
-  const { paths, branch } = conflict;
+export function conflictFailure(
+  { paths, why, output, squashed }: Unresolved,
+  { base, branch, landedRivals }: { base: CommitSha; branch: string; landedRivals: readonly PrId[] },
+): FailedDraft {
+  const isUnrelated = paths.length === 0 && why === null;
+  let what = `it conflicts with ${branch} in ${firstOf(3, paths)}`;
+  if (isUnrelated) what = `it shares no history with ${branch}`;
+  else if (paths.length === 0) what = `it is built on a squashed PR, and the forge would merge it wrongly`;
+  // Merging the branch would leave in whatever the squashed PR added and this one removes.
+  let remedy = `merge ${branch} into it`;
+  if (squashed)
+    remedy = `rebase it with \`git rebase --onto ${shortSha(base)} ${shortSha(squashed)}\`, which leaves out what ${branch} has squashed`;
+  else if (isUnrelated) remedy = `start it again from ${branch}`;
   return {
     ...NOTHING,
     type: 'failed',
     kind: 'conflict',
-    reason:
-      paths.length > 0
-        ? `it conflicts with ${branch} in ${firstOf(3, paths)}`
-        : `it shares no history with ${branch}`,
+    reason: `${what}${why === null ? '' : ` (${why})`}; ${remedy}`,
+    remedy,
     paths: paths.slice(0, LIMITS.idsPerEvent),
-    base: conflict.base,
-    conflicts_with: [...conflict.landedRivals],
+    excerpt: [why, output].filter(Boolean).join('\n'),
+    base,
+    conflicts_with: [...landedRivals],
   };
 }
 

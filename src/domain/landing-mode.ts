@@ -1,4 +1,5 @@
 import type { BranchRules, ForgeMethod, Obstacle } from './pulls.ts';
+import type { Row } from './rows.ts';
 import { withStop } from './sentences.ts';
 import type { LandingMode, LaneConfig } from './settings.ts';
 
@@ -37,6 +38,12 @@ export function chooseLanding(
       obstacleToMethod(config.mergeMethod, mode, rules) ??
       obstacleToMode(mode, rules, lacksKey),
   };
+}
+
+/** Why the lane cannot push a merge to a PR's branch. Null if it can try. */
+export function whyNotUpdatable({ inFork }: Pick<Row, 'inFork'>, { lacksKey }: Landing): string | null {
+  if (inFork) return 'it is in a fork';
+  return lacksKey ? 'commits must be signed, and `commit.signing_key_file` is not set' : null;
 }
 
 /** Squashing a batch PR would make one commit of all its rows. */

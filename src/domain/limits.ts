@@ -16,5 +16,6 @@ export const LIMITS = {
   idsPerEvent: 200,
   resolveRules: 64,
   resolverMs: 10 * 60_000,
+  titleChars: 400,
   descriptionChars: 16_000,
 } as const;

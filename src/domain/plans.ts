@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { Candidate } from './candidates.ts';
 import type { BatchId, CommitSha, RowId, RunId, TreeHash } from './ids.ts';
 import type { Certificate } from './runs.ts';
-import type { LandingMode } from './settings.ts';
+import type { LandingMode, MergeMethodName } from './settings.ts';
 
 /** How long a merge whose reply was lost holds the lane's other landings. */
 export const DOUBT_MS = 10 * 60_000;
@@ -22,6 +22,8 @@ export interface LandingPlan extends Candidate {
   readonly batchId: BatchId;
   readonly runId: RunId;
   readonly mode: Exclude<LandingMode, 'auto'>;
+  /** Missing in plans of format 1, which are all of merges. */
+  readonly method?: MergeMethodName;
   readonly write: Write | null;
   /** The rows that git has shown on the branch. */
   readonly landed: readonly RowId[];
@@ -30,7 +32,7 @@ export interface LandingPlan extends Candidate {
 export function planLanding(
   candidate: Candidate,
   proof: Certificate,
-  made: Pick<LandingPlan, 'id' | 'batchId' | 'mode'>,
+  made: Pick<LandingPlan, 'id' | 'batchId' | 'mode' | 'method'>,
 ): LandingPlan {
   // A batch builds several trees, so a sibling's certificate could reach this point.
   assert.equal(proof.tree, candidate.tree, 'the certificate is for another tree');
@@ -39,6 +41,11 @@ export function planLanding(
 
 export function isInDoubt(plan: LandingPlan, nowMs: number): boolean {
   return plan.write !== null && nowMs < plan.write.doubtUntilMs;
+}
+
+/** The heads that the plan's commit with this tree holds without having them as ancestors. */
+export function headsSquashedInto({ method, steps }: LandingPlan, tree: TreeHash): CommitSha[] {
+  return method === 'squash' ? steps.filter((step) => step.treeAfter === tree).map((step) => step.head) : [];
 }
 
 export interface Progress {

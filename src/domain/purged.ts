@@ -1,3 +1,4 @@
+import { type Unmerged, unmergedUnder } from './commits.ts';
 import type { CommitSha, PrId } from './ids.ts';
 
 /** A commit that was on the branch until someone rewrote it. The names are part of the database's format. */
@@ -7,18 +8,6 @@ export interface PurgedCommit {
   readonly rewrite: number;
   /** The PR that the lane had landed it with, and which may bring it again. */
   readonly pr: PrId | null;
-}
-
-/** The parents of each commit that is not on the branch. */
-export type Unmerged = ReadonlyMap<CommitSha, { readonly parents: readonly CommitSha[] }>;
-
-/** `head` and its ancestors, as far as they are not on the branch. */
-export function unmergedUnder(head: CommitSha, unmerged: Unmerged): Set<CommitSha> {
-  const found = new Set(unmerged.has(head) ? [head] : []);
-  for (const commit of found) {
-    for (const parent of unmerged.get(commit)?.parents ?? []) if (unmerged.has(parent)) found.add(parent);
-  }
-  return found;
 }
 
 /** The commits that the branch lost when it left `oldTip`, oldest first, each with the PR that had brought it. */

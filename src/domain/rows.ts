@@ -1,4 +1,6 @@
 import { type CommitSha, type Json, type PrId, prName, type RowId, type TreeHash } from './ids.ts';
+import type { PullAuthor } from './people.ts';
+import type { Resolution } from './resolution.ts';
 
 export type FinalState = 'merged' | 'failed' | 'superseded' | 'closed' | 'dequeued';
 
@@ -34,6 +36,9 @@ export interface Row {
   /** The PR's own target when it was first read; null until then. */
   readonly target: string | null;
   readonly title: string | null;
+  readonly body?: string;
+  readonly author?: PullAuthor | null;
+  readonly inFork?: boolean;
   readonly priority: number;
   readonly alone: boolean;
   readonly urgent: boolean;
@@ -62,6 +67,7 @@ export interface Row {
     readonly tree: TreeHash;
     /** The stacked row whose head that is; null when it is the base. */
     readonly child: { readonly row: RowId; readonly sinceMs: number } | null;
+    readonly resolved?: readonly Resolution[];
   } | null;
   /** The rows of its stack that were merged into its branch. */
   readonly carries: readonly RowId[];

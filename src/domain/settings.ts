@@ -1,4 +1,4 @@
-import type { Person } from './people.ts';
+import { LANE_IDENTITY, type Person } from './people.ts';
 
 export const FORGE_NAMES = ['git', 'github', 'gitlab', 'azure', 'gitea'] as const;
 export type ForgeName = (typeof FORGE_NAMES)[number];
@@ -63,6 +63,13 @@ export interface CommitSettings {
   readonly signOff: boolean;
   readonly signingKeyFile: string | null;
 }
+
+export const DEFAULT_COMMIT: CommitSettings = {
+  message: null,
+  committer: LANE_IDENTITY,
+  signOff: false,
+  signingKeyFile: null,
+};
 
 /** `paths` are patterns, as in `.gitignore`. */
 export type ResolveRule = { readonly paths: readonly string[] } & (

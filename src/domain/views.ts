@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { FaultCause } from './errors.ts';
 import { LaneEvent } from './events.ts';
 import { CommitSha, PrId, TreeHash } from './ids.ts';
+import { Resolution } from './resolution.ts';
 
 // What the lane shows to the outside, in the wire's own names.
 
@@ -123,6 +124,7 @@ export const PlanView = z.object({
       head_sha: CommitSha,
       tree_before: TreeHash,
       tree_after: TreeHash,
+      resolved: z.array(Resolution).optional(),
     }),
   ),
   conflicts: z.array(z.object({ pr: PrId, paths: z.array(z.string()), conflicts_with: z.array(PrId) })),

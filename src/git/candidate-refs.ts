@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { commitAdvice } from '../domain/commit-advice.ts';
 import { CandidateFault, LaneFault, messageOf } from '../domain/errors.ts';
 import { CommitSha } from '../domain/ids.ts';
 import type { CandidateRefSettings } from '../domain/settings.ts';
@@ -128,7 +129,7 @@ function publishFault(branch: string, outcome: Exclude<PushOutcome, { kind: 'pus
     case 'rejected':
       return new CandidateFault(
         `The candidate branch ${branch} was refused: ${outcome.reason}`,
-        'Let the lane create and delete branches under `candidate_prefix`, or choose another prefix.',
+        `Let the lane create and delete branches under \`candidate_prefix\`, or choose another prefix. ${commitAdvice(outcome.reason)}`,
         [],
         'rules',
       );

@@ -1,10 +1,11 @@
+import type { Commit } from '../domain/commits.ts';
 import { LaneFault } from '../domain/errors.ts';
 import type { CommitSha } from '../domain/ids.ts';
 import { branchRef, isBranchName, isFullRef } from '../domain/ref-names.ts';
-import type { Commit, WantedHead } from '../ports/repository.ts';
+import type { WantedHead } from '../ports/repository.ts';
 import { resolveAddress } from './address.ts';
 import { badBranchName, Damaged, diskFaultIn, remoteFault, showsStaleLock } from './faults.ts';
-import { commitsAmong, inChunks, readCommit, undated } from './history.ts';
+import { commitsAmong, inChunks, readCommit } from './history.ts';
 import type { Exchange } from './launcher.ts';
 import { exchange, type Link, listBranches } from './link.ts';
 import type { Store } from './store.ts';
@@ -62,7 +63,7 @@ export async function fetchBranch(
       link,
       lacking.flatMap((head) => sources.get(head) ?? []),
     );
-    const tip = undated(await readCommit(store.git, TIP));
+    const tip = await readCommit(store.git, TIP);
     store.noteTip(tip.commit);
     return { tip, missing };
   }

@@ -1,9 +1,10 @@
+import type { Commit } from '../domain/commits.ts';
 import { CommitSha, TreeHash } from '../domain/ids.ts';
-import type { Commit } from '../ports/repository.ts';
 import { asLines, failure, type Plumbing } from './plumbing.ts';
 
 // Keeps a command line far below the system's limit.
 const IDS_PER_CALL = 500;
+const FIELDS = ['%H', '%T', '%P', '%ct', '%an', '%ae', '%s', '%B'];
 
 export interface DatedCommit extends Commit {
   readonly seconds: number;
@@ -23,30 +24,28 @@ export async function listCommits(
   const args = [
     'rev-list',
     '--no-commit-header',
-    '--format=%H%x00%T%x00%P%x00%ct%x00%s',
+    `--format=${FIELDS.join('%x00')}%x00`,
     ...options,
     '--stdin',
   ];
-  return (await git.lines(args, { input: asLines(revisions) })).map((line) => {
-    const [commit, tree, parents = '', seconds, subject = ''] = line.split('\0');
-    return {
-      commit: CommitSha.parse(commit),
+  const fields = (await git.bytes(args, { input: asLines(revisions) })).toString().split('\0');
+  return inChunks(fields.slice(0, -1), FIELDS.length).map(
+    ([commit = '', tree, parents = '', seconds, name = '', email = '', subject = '', message = '']) => ({
+      commit: CommitSha.parse(commit.trim()),
       tree: TreeHash.parse(tree),
       parents: parents === '' ? [] : parents.split(' ').map((parent) => CommitSha.parse(parent)),
       seconds: Number(seconds) || 0,
+      author: { name, email },
       subject,
-    };
-  });
+      message,
+    }),
+  );
 }
 
 export async function readCommit(git: Plumbing, revision: string): Promise<DatedCommit> {
   const [commit] = await listCommits(git, ['--no-walk'], [revision]);
   if (!commit) throw new Error(`${revision} is not a commit.`);
   return commit;
-}
-
-export function undated({ commit, tree, parents, subject }: DatedCommit): Commit {
-  return { commit, tree, parents, subject };
 }
 
 /** Those of the ids that are commits in this repository. */
@@ -65,16 +64,18 @@ export async function commitsAmong(git: Plumbing, ids: readonly string[]): Promi
 export type CommitsBeyond = (
   tip: CommitSha,
   heads: readonly CommitSha[],
-) => Promise<Map<CommitSha, DatedCommit>>;
+) => Promise<ReadonlyMap<CommitSha, DatedCommit>>;
 
-/** A batch asks this three times with the same arguments, and the answer cannot change. */
+/** A batch asks this again and again with the same arguments, and the answer cannot change. */
 export function createCommitsBeyond(git: Plumbing): CommitsBeyond {
-  let last: { key: string; commits: Map<CommitSha, DatedCommit> } | null = null;
+  let recent: { key: string; commits: Map<CommitSha, DatedCommit> }[] = [];
   return async (tip, heads) => {
     const key = [tip, ...heads].join();
-    const commits = last?.key === key ? last.commits : await commitsBeyond(git, tip, heads);
-    last = { key, commits };
-    return new Map(commits);
+    const known = recent.find((answer) => answer.key === key);
+    if (known) return known.commits;
+    const commits = await commitsBeyond(git, tip, heads);
+    recent = [{ key, commits }, ...recent.slice(0, 1)];
+    return commits;
   };
 }
 

@@ -2,13 +2,15 @@ import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { LaneFault } from '../domain/errors.ts';
 import { secretsOf } from '../domain/repo-address.ts';
-import type { AccessSettings } from '../domain/settings.ts';
+import { type AccessSettings, type CommitSettings, DEFAULT_COMMIT } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Checkouts, Remote, Repository } from '../ports/repository.ts';
+import type { Resolver, RunResolver } from '../ports/resolver.ts';
 import type { GitLogin, Secrets } from '../ports/secrets.ts';
 import { resolveAddress } from './address.ts';
 import { createCheckouts } from './checkout/checkouts.ts';
+import { createCommitter } from './committer.ts';
 import { sealedEnv, transportEnv } from './environment.ts';
 import { asDiskFault } from './faults.ts';
 import { createLauncher } from './launcher.ts';
@@ -17,6 +19,7 @@ import { createModules } from './modules.ts';
 import { createProcesses } from './processes.ts';
 import { createRemote } from './remote.ts';
 import { createRepository } from './repository.ts';
+import { createResolver } from './resolve/resolver.ts';
 import { openStore } from './store.ts';
 import { dropTagRefs } from './tag-list.ts';
 import { createTags } from './tags.ts';
@@ -31,6 +34,7 @@ export interface MirrorOptions {
   readonly repo: string;
   readonly ssh: AccessSettings['ssh'];
   readonly login: GitLogin | null;
+  readonly commit?: CommitSettings | undefined;
   readonly secrets: Secrets;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -43,6 +47,8 @@ export interface Mirror {
   readonly repository: Repository;
   readonly remote: Remote;
   readonly checkouts: Checkouts;
+  /** `run` is null if no rule has a command. */
+  resolver(run: RunResolver | null): Resolver;
   /**
    * Bounds what is on disk. It may be called at any time, and no other call or running gate waits for it or is
    * disturbed by it. It never throws, and starts no process when nothing is due.
@@ -112,23 +118,20 @@ function wire(options: MirrorOptions): Mirror {
     fetchedBranch = branch;
     tags.expire();
   });
-  const checkouts = createCheckouts({
-    dir: join(dir, 'slots'),
-    link,
-    modules,
-    tags,
-    branch: () => fetchedBranch,
-    clock,
-  });
+  const checkoutSetup = { link, modules, tags, branch: () => fetchedBranch, clock };
+  const checkouts = createCheckouts({ ...checkoutSetup, dir: join(dir, 'slots') });
+  const forResolver = createCheckouts({ ...checkoutSetup, dir: join(dir, 'resolver', 'slots') });
 
   return {
-    repository: createRepository(store),
+    repository: createRepository(store, createCommitter(store, options.commit ?? DEFAULT_COMMIT, clock)),
     remote,
     checkouts: {
       prepare: (request, signal) => lock.use(() => checkouts.prepare(request, signal)),
       discard: (isInUse) => checkouts.discard(isInUse),
     },
-    tidy: createTidy({ store, modules, checkouts, clock, logger }),
+    resolver: (run) =>
+      createResolver({ store, checkouts: forResolver, scratch: join(dir, 'resolver', 'scratch'), run }),
+    tidy: createTidy({ store, modules, checkouts: [checkouts, forResolver], clock, logger }),
     async close() {
       await Promise.all([lock.stop(), processes.close()]);
     },

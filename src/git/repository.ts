@@ -1,11 +1,16 @@
+import type { Commit } from '../domain/commits.ts';
 import type { CommitSha } from '../domain/ids.ts';
-import type { Commit, Repository } from '../ports/repository.ts';
-import { commitsAmong, createCommitsBeyond, listCommits, readCommit, undated } from './history.ts';
-import { createMerges } from './merges.ts';
+import type { Incoming, Repository, TreeMerge } from '../ports/repository.ts';
+import type { Committer } from './committer.ts';
+import { commitsAmong, createCommitsBeyond, listCommits, readCommit } from './history.ts';
+import { mergeTrees } from './merges.ts';
 import { asLines, failure } from './plumbing.ts';
 import type { Store } from './store.ts';
 
-export function createRepository(store: Store): Repository {
+const LONGEST_WALK = 10_000;
+const SHORT_WALK = 100;
+
+export function createRepository(store: Store, committer: Committer): Repository {
   const { git } = store;
   const commitsBeyond = createCommitsBeyond(git);
 
@@ -41,7 +46,10 @@ export function createRepository(store: Store): Repository {
     return new Set(known.filter((head) => !unmerged.has(head)));
   }
 
-  async function beyond(tip: CommitSha, heads: readonly CommitSha[]): Promise<Map<CommitSha, Commit>> {
+  async function beyond(
+    tip: CommitSha,
+    heads: readonly CommitSha[],
+  ): Promise<ReadonlyMap<CommitSha, Commit>> {
     const known = await present(heads);
     return known.length === 0 ? new Map() : commitsBeyond(tip, known);
   }
@@ -71,9 +79,31 @@ export function createRepository(store: Store): Repository {
     range: { limit: number; since?: CommitSha },
   ): Promise<Commit[]> {
     // `since` ends the list only where it is on this line, which `^since` cannot express.
-    const commits = await listCommits(git, ['--first-parent', `--max-count=${range.limit}`], [tip]);
-    const end = commits.findIndex(({ commit }) => commit === range.since);
-    return (end === -1 ? commits : commits.slice(0, end)).map(undated);
+    let commits: Commit[] = [];
+    for (const limit of range.since && range.limit > SHORT_WALK ? [SHORT_WALK, range.limit] : [range.limit]) {
+      commits = await listCommits(git, ['--first-parent', `--max-count=${limit}`], [tip]);
+      const end = commits.findIndex(({ commit }) => commit === range.since);
+      if (end !== -1) return commits.slice(0, end);
+    }
+    return commits;
+  }
+
+  async function firstParentsAfter(tip: CommitSha, forks: readonly CommitSha[]): Promise<Commit[]> {
+    if (forks.every((fork) => fork === tip)) return [];
+    // It prints nothing for forks that share no history, and then the whole line is listed.
+    const shared =
+      forks.length > 1 ? (await git.attempt(['merge-base', '--octopus', ...forks])).stdout : forks[0];
+    const excluded = String(shared)
+      .split('\n')
+      .filter(Boolean)
+      .map((commit) => `^${commit}`);
+    return listCommits(git, ['--first-parent', `--max-count=${LONGEST_WALK}`], [tip, ...excluded]);
+  }
+
+  async function merge(into: CommitSha, incoming: Incoming): Promise<TreeMerge> {
+    const { tree, conflicts, isClean } = await store.lock.use(() => mergeTrees(git, into, incoming));
+    if (tree && isClean) return { kind: 'clean', tree };
+    return { kind: 'conflict', conflicts: conflicts.map(({ path, kind }) => ({ path, kind })) };
   }
 
   async function changedPaths(base: CommitSha, head: CommitSha): Promise<string[]> {
@@ -92,17 +122,18 @@ export function createRepository(store: Store): Repository {
     return others.length === 0 ? only : null;
   }
 
-  const { assemble, update, attempt } = createMerges(store, commitsBeyond);
   return {
-    assemble: guarded(assemble),
-    update: guarded(update),
-    attempt: guarded(attempt),
-    describe: guarded(async (commit: CommitSha) => undated(await readCommit(git, commit))),
+    merge: guarded(merge),
+    commit: guarded(committer.commit),
+    commitWhileClean: guarded(committer.commitWhileClean),
+    attempt: guarded(committer.attempt),
+    describe: guarded((commit: CommitSha) => readCommit(git, commit)),
     containedIn: guarded(containedIn),
     beyond: guarded(beyond),
     authorOf: guarded(authorOf),
     builtOn: guarded(builtOn),
     firstParents: guarded(firstParents),
+    firstParentsAfter: guarded(firstParentsAfter),
     changedPaths: guarded(changedPaths),
     resolve: guarded(resolve),
   };

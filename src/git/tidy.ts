@@ -7,6 +7,7 @@ import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Modules } from './modules.ts';
 import { prunePacks, removeUnfinishedPacks } from './prune.ts';
+import { forgetReleased } from './saved.ts';
 import { ageMs, stamp } from './stamps.ts';
 import { DAY_MS, type Store } from './store.ts';
 
@@ -23,7 +24,7 @@ const PAUSE_AFTER_FAILURE_MS = 10 * 60_000;
 export function createTidy(setup: {
   store: Store;
   modules: Modules;
-  checkouts: { removeUnused(forMs: number): Promise<void> };
+  checkouts: readonly { removeUnused(forMs: number): Promise<void> }[];
   clock: Clock;
   logger: Logger;
 }): () => Promise<void> {
@@ -33,7 +34,7 @@ export function createTidy(setup: {
   async function tidy(signal: AbortSignal): Promise<void> {
     if (performance.now() < pausedUntilMs) return;
     try {
-      await checkouts.removeUnused(UNUSED_MS);
+      for (const each of checkouts) await each.removeUnused(UNUSED_MS);
       await modules.removeUnused(UNUSED_MS);
       for (const each of [store, ...modules.inUse()]) {
         if (each.health.damage()) continue;
@@ -56,7 +57,10 @@ async function tidyStore(store: Store, clock: Clock, signal: AbortSignal): Promi
   // A stamp far in the future was made by a wrong clock.
   const pruneIsDue = Math.abs(ageMs(pruned, clock)) >= UNUSED_MS;
 
-  if (pruneIsDue) await store.release(UNUSED_DAYS);
+  if (pruneIsDue) {
+    await store.release(UNUSED_DAYS);
+    forgetReleased(store);
+  }
   if (pruneIsDue || hasManyLooseRefs(git.gitDir)) await git.bytes(['pack-refs', '--all'], { signal });
   if (pruneIsDue || isScattered(git.gitDir)) {
     // This joins the loose objects and the small packs, wanted or not, so anything may run beside it.

@@ -9,6 +9,7 @@ import type { Forge } from '../ports/forge.ts';
 import type { Gate } from '../ports/gate.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { CandidateRefs, Remote, Repository } from '../ports/repository.ts';
+import type { Resolver } from '../ports/resolver.ts';
 import type { LaneStore } from '../ports/store.ts';
 import { Batches, type Inspector } from './batch/batches.ts';
 import { buildCandidate, readRows, recordCandidate } from './batch/prepare.ts';
@@ -31,9 +32,11 @@ import { createAssemble } from './landing/assemble.ts';
 import type { Attempt } from './landing/attempt.ts';
 import { Authorizations } from './landing/authorize.ts';
 import { BatchPulls } from './landing/batch-pull.ts';
+import { Builder } from './landing/builder.ts';
 import { land } from './landing/land.ts';
 import { awaitWrite } from './landing/merge-calls.ts';
 import { mergeCommits } from './landing/methods/merge-commit.ts';
+import { squashCommits } from './landing/methods/squash.ts';
 import { landPerPull } from './landing/per-pull.ts';
 import { Plans } from './landing/plans.ts';
 import { landByPush } from './landing/push.ts';
@@ -44,6 +47,7 @@ import { Lifecycle } from './lifecycle.ts';
 import { Withdrawals } from './queue/built-on.ts';
 import type { Ending } from './queue/endings.ts';
 import { RowIntake } from './queue/intake.ts';
+import { Landed } from './queue/landed.ts';
 import { Queue } from './queue/queue.ts';
 import { Coordinator } from './schedule/coordinator.ts';
 import { eligibleRows } from './schedule/eligibility.ts';
@@ -59,6 +63,7 @@ import { Poller } from './sync/poller.ts';
 export interface LaneAdapters {
   readonly remote: Remote;
   readonly repository: Repository;
+  readonly resolver: Resolver;
   readonly forge: Forge;
   readonly gate: Gate;
   readonly refs: CandidateRefs;
@@ -127,8 +132,9 @@ export function createLane(options: LaneOptions): Lane {
     if ((withdrawn && queue.rows.count() > 0) || batchPulls?.open) poller.now('normal');
   }
   const queue = new Queue({ table: store.rows, journal, config, onEnd });
-  const withdrawals = new Withdrawals({ queue, journal, repository });
-  const upToQueue = { ...given, journal, backoff, queue, rows: queue.rows, withdrawals };
+  const landed = new Landed(given);
+  const withdrawals = new Withdrawals({ queue, journal, repository, landed });
+  const upToQueue = { ...given, journal, backoff, queue, rows: queue.rows, landed, withdrawals };
 
   const certificates = new Certificates({ ...given, table: store.certificates });
   const evidence = new EvidenceStore({ ...upToQueue, certificates });
@@ -145,18 +151,30 @@ export function createLane(options: LaneOptions): Lane {
     branch,
     rewrites,
     verifyWrites: (...args) => verifyWrites(upToLanding, ...args),
-    updateRows: (reading) => updateRows(upToBranch, reading),
+    updateRows: (reading) =>
+      updateRows({ ...upToBranch, examine: (row) => builder.examine(branch.current, row) }, reading),
   });
   const upToBranch = { ...upToEvidence, landingLock, branch, health, rewrites, refresh };
   const pinning = { ...options, branch, address: host ? options.address : null };
   const intake = new RowIntake({ ...upToQueue, laneName: config.name, pinning });
 
-  const method = mergeCommits(repository, host?.merges ?? null);
-  const assemble = createAssemble(method, repository, config.onConflict);
+  const methods = { merge: mergeCommits(upToQueue), squash: squashCommits(upToQueue) };
+  const builder = new Builder({ ...upToQueue, methods });
+  const assemble = createAssemble(builder, repository, config.onConflict);
   const plans = new Plans(store, clock);
   const retries = new LandingRetries();
   const authorizations = new Authorizations(upToQueue);
-  const upToLanding = { ...upToBranch, pinning, intake, method, assemble, plans, retries, authorizations };
+  const upToLanding = {
+    ...upToBranch,
+    pinning,
+    intake,
+    methods,
+    builder,
+    assemble,
+    plans,
+    retries,
+    authorizations,
+  };
   const hosted = host && { ...upToLanding, ...host };
   const batchPulls = hosted && new BatchPulls(hosted);
   const modes = {

@@ -1,35 +1,47 @@
-import type { CommitSha, PrId, TreeHash } from '../domain/ids.ts';
+import type { Commit } from '../domain/commits.ts';
+import type { CommitSha, TreeHash } from '../domain/ids.ts';
+import type { Person } from '../domain/people.ts';
 import type { HeadSource } from '../domain/pulls.ts';
+import type { ConflictingPath } from '../domain/resolution.ts';
 
-export interface Commit {
-  readonly commit: CommitSha;
+/** A head to merge. */
+export interface Incoming {
+  readonly head: CommitSha;
+  /** Heads that the other side holds only as squashed commits. They count as merged. */
+  readonly squashed: readonly CommitSha[];
+}
+
+export type TreeMerge =
+  | { readonly kind: 'clean'; readonly tree: TreeHash }
+  /** `conflicts` is empty when the two histories are unrelated. */
+  | { readonly kind: 'conflict'; readonly conflicts: readonly ConflictingPath[] };
+
+/** The commit that is to bring a head. */
+export interface Change {
+  readonly head: CommitSha;
+  /** The head is not to be a parent. */
+  readonly squash: boolean;
+  readonly message: string;
+  /** Null: the committer. */
+  readonly author: Person | null;
+}
+
+export interface NewCommit extends Omit<Change, 'squash'> {
   readonly tree: TreeHash;
   readonly parents: readonly CommitSha[];
-  readonly subject: string;
 }
 
-export interface Pin {
-  readonly pr: PrId;
-  readonly head: CommitSha;
-}
-
-export type MergeStep =
-  | { readonly kind: 'merged'; readonly commit: CommitSha; readonly tree: TreeHash }
-  /** The head is already an ancestor of what was built so far. */
-  | { readonly kind: 'contained' }
-  /** `paths` is empty when the two histories are unrelated. */
-  | { readonly kind: 'conflict'; readonly paths: readonly string[] };
+export type Made = Pick<Commit, 'commit' | 'tree'>;
 
 /** The lane's own copy of the repository. Nothing here reaches the network. */
 export interface Repository {
   describe(commit: CommitSha): Promise<Commit>;
-  /**
-   * Merges each head onto the result so far, with one step per pin; a conflicting head is left out. The same
-   * inputs always give the same commits. Throws a `CandidateFault` if git itself fails on a merge.
-   */
-  assemble(base: CommitSha, pins: readonly Pin[]): Promise<MergeStep[]>;
-  /** Merges the base into a PR's head, the head being the first parent. As repeatable as `assemble`. */
-  update(pin: Pin, base: CommitSha): Promise<MergeStep>;
+  /** Makes no commit. Throws a `CandidateFault` if git itself fails on the merge. */
+  merge(into: CommitSha, incoming: Incoming): Promise<TreeMerge>;
+  /** With the configured committer and signature, and dated by its parents and head. The same inputs give the same commit. */
+  commit(commit: NewCommit): Promise<CommitSha>;
+  /** A fast way to `merge` and `commit` each change on top of the last. It may stop anywhere, and does at a conflict. */
+  commitWhileClean(tip: CommitSha, changes: readonly Change[]): Promise<Made[]>;
   /** The same tree and parents with an `Attempt: n` trailer. Attempt 1 is the commit itself. */
   attempt(commit: CommitSha, attempt: number): Promise<CommitSha>;
   /** Those of `heads` that are `tip` or its ancestors. Heads that were never fetched are left out. */
@@ -42,6 +54,8 @@ export interface Repository {
   builtOn(ancestor: CommitSha, heads: readonly CommitSha[]): Promise<Set<CommitSha>>;
   /** Newest first, ending before `since` where that is met. */
   firstParents(tip: CommitSha, range: { limit: number; since?: CommitSha }): Promise<Commit[]>;
+  /** The same, back to the newest commit that all of `forks` have. */
+  firstParentsAfter(tip: CommitSha, forks: readonly CommitSha[]): Promise<Commit[]>;
   /** The paths that `head` changed since it forked from `base`. */
   changedPaths(base: CommitSha, head: CommitSha): Promise<string[]>;
   /** The commit that an abbreviated SHA names, if there is exactly one. */

@@ -45,6 +45,9 @@ const OFTEN = [
   ...LaneEvent.options.map((option) => option.shape.type.value),
   ...['adaptive', 'bisect', 'serialized'].flatMap((name) => [`${name} on git`, `${name} on a forge`]),
   ...['auto', 'per_pr', 'batch_pr', 'push'].map((mode) => `landing ${mode}`),
+  ...['merge', 'squash'].flatMap((method) =>
+    ['per_pr', 'batch_pr', 'push'].map((mode) => `${method} by ${mode}`),
+  ),
   ...['checks', 'scripted'].map((gate) => `gate ${gate}`),
   ...['tests', 'conflict', 'refused'].map((kind) => `failed ${kind}`),
   ...['merged', 'unconfirmed', 'busy', 'refused'].map((outcome) => `merge ${outcome}`),
@@ -72,6 +75,7 @@ beforeAll(async () => {
     const setups = world.setup.lanes.flatMap(({ policy, forge, gate }) => [
       `${policy.strategy} on ${forge ? 'a forge' : 'git'}`,
       `landing ${policy.landing}`,
+      `${policy.mergeMethod} by ${policy.landing}`,
       `gate ${gate}`,
     ]);
     for (const name of new Set([...world.journal.flatMap(namesOf), ...(landed ? setups : [])])) {

@@ -1,6 +1,7 @@
 import type { EventOf, LaneEvent } from '../../domain/events.ts';
 import { namesTests } from '../../domain/failure-report.ts';
 import { prName, shortSha } from '../../domain/ids.ts';
+import { howResolved, type Resolution } from '../../domain/resolution.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import { type Colours, NO_COLOURS } from './colours.ts';
 import { formatDuration, listed, prList, prsOrBase } from './phrases.ts';
@@ -17,7 +18,13 @@ export function describeFailure(event: EventOf<'failed'>): string {
   if (event.kind === 'tests') return `breaks ${listed(event.tests, event.tests_total)}`;
   if (event.kind !== 'conflict' || event.paths.length === 0) return safeLine(event.reason);
   const others = event.conflicts_with?.length ? ` with ${prList(event.conflicts_with)}` : '';
-  return `conflicts${others} in ${listed(event.paths)}`;
+  const [why] = event.excerpt.split('\n');
+  const advice = `${why ? ` (${why})` : ''}${event.remedy ? `; ${event.remedy}` : ''}`;
+  return safeLine(`conflicts${others} in ${listed(event.paths)}${advice}`);
+}
+
+export function describeResolutions(resolutions: readonly Resolution[]): string {
+  return safeLine(resolutions.map((one) => `${listed(one.paths)}, ${howResolved(one)}`).join('; '));
 }
 
 function describeRun(event: EventOf<'gate'>): string {
@@ -53,6 +60,8 @@ function parts(event: LaneEvent): [label: string, tone: Tone, text: string] {
       ];
     case 'failed':
       return [event.type, 'red', `${prName(event.pr)}: ${describeFailure(event)}`];
+    case 'resolved':
+      return [event.type, 'cyan', `${prName(event.pr)}: ${describeResolutions(event.how)}`];
     case 'requeue':
       return [event.type, 'yellow', `${prList(event.prs)}: ${event.reason}`];
     case 'merged':

@@ -2,6 +2,7 @@ import { type PrId, prName, shortSha } from '../../domain/ids.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { PlanView } from '../../domain/views.ts';
 import type { Colours } from './colours.ts';
+import { describeResolutions } from './describe-event.ts';
 import { counted, listed, prsOrBase } from './phrases.ts';
 import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';
@@ -34,12 +35,16 @@ export function renderPlan(plan: PlanView, colours: Colours): string {
     nameOf(pr),
     `with ${prsOrBase(others)}${paths.length > 0 ? ` in ${listed(paths)}` : ''}`,
   ]);
+  const resolved = plan.steps.flatMap(({ pr, resolved: how }) =>
+    how ? [[nameOf(pr), describeResolutions(how)]] : [],
+  );
   const leftOut = plan.left_out.map(({ pr, reason }) => [nameOf(pr), safeLine(reason)]);
 
   return [
     ...heading,
     ...(plan.why ? [colours.dim(safeLine(asSentence(plan.why)))] : []),
     ...section(`Landing plan (${safeLine(plan.landing)}):`, steps),
+    ...section('Resolved:', resolved),
     ...section(colours.red('Conflicts:'), conflicts),
     ...section(colours.yellow('Left out:'), leftOut),
   ].join('\n');

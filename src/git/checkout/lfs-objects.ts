@@ -7,7 +7,7 @@ import { CandidateFault, LaneFault } from '../../domain/errors.ts';
 import type { RepoAddress } from '../../domain/repo-address.ts';
 import { removeTree } from '../../system/remove-tree.ts';
 import { resolveAddress } from '../address.ts';
-import { writeCommit } from '../commits.ts';
+import { writeScratchCommit } from '../commits.ts';
 import type { Config } from '../environment.ts';
 import { reasonIn, remoteFault } from '../faults.ts';
 import type { Link } from '../link.ts';
@@ -56,7 +56,7 @@ export async function ensureObjects(tree: Tree, files: readonly LfsFile[]): Prom
   // git-lfs fetches by commit, so it gets one that holds these pointers and nothing else.
   const entries = [...new Set(wanted.map(({ blob }) => `100644 blob ${blob}\t${blob}`))];
   const [pointers = ''] = await git.lines(['mktree'], { input: asLines(entries) });
-  const commit = await writeCommit(git, { tree: pointers, parents: [], seconds: 0, message: 'LFS pointers' });
+  const commit = await writeScratchCommit(git, pointers, []);
   const { kind, path, url } = link.address;
   const config: Config = [
     ['remote.origin.url', kind === 'local' ? pathToFileURL(path).href : url],

@@ -13,7 +13,7 @@ import type { EvidenceStore } from '../evidence/store.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Assemble } from '../landing/assemble.ts';
 import { noteFailedLanding, type RefusalDeps } from '../landing/refusals.ts';
-import { bringUpToDate, type UpdateDeps } from '../landing/update-branch.ts';
+import { prepareUpdate, pushUpdate, type UpdateDeps } from '../landing/update-branch.ts';
 import type { Queue } from '../queue/queue.ts';
 
 interface ReadDeps {
@@ -41,7 +41,7 @@ export async function readRows(
   return rows.length === 0 && assignment.rows.length > 0 ? null : { ...assignment, rows };
 }
 
-const NOTHING_BUILT: Merged = { built: null, conflicts: [], certificate: null };
+const NOTHING_BUILT: Merged = { built: null, conflicts: [], redundant: [], certificate: null };
 
 interface BuildDeps extends UpdateDeps {
   readonly branch: BranchTracker;
@@ -73,18 +73,23 @@ async function build(deps: BuildDeps, batch: BatchRef, rows: readonly RowId[]): 
   const { branch, certificates } = deps;
   const [first] = rows;
   if (first !== undefined && branch.landing.oneAtATime) {
-    const upToDate = await deps.landingLock.hold((lock) => bringUpToDate(deps, lock, batch, first));
-    if (!upToDate) return NOTHING_BUILT;
+    const update = await prepareUpdate(deps, first, batch.signal);
+    if (update && !(await deps.landingLock.hold((lock) => pushUpdate(deps, lock, batch, update))))
+      return NOTHING_BUILT;
   }
 
   const { epoch } = branch;
-  const { candidate, ...found } = await deps.assemble(branch.current.tip, deps.queue.waitingAmong(rows));
-  // A conflict with a base that has moved on says nothing about the new one.
-  const conflicts = candidate.base === branch.current.tip.commit ? found.conflicts : [];
-  if (batch.signal.aborted || (candidate.steps.length === 0 && rows.length > 0))
-    return { built: null, conflicts, certificate: null };
+  const { candidate, ...found } = await deps.assemble(
+    branch.current,
+    deps.queue.waitingAmong(rows),
+    batch.signal,
+  );
+  if (batch.signal.aborted) return NOTHING_BUILT;
+  // What holds for a base that has moved on says nothing about the new one.
+  const leftOut = candidate.base === branch.current.tip.commit ? found : NOTHING_BUILT;
+  if (candidate.steps.length === 0 && rows.length > 0) return { ...NOTHING_BUILT, ...leftOut };
   const certificate = reusableCertificate(certificates, candidate);
-  return { built: { candidate, epoch, digest: certificates.digest }, conflicts, certificate };
+  return { ...leftOut, built: { candidate, epoch, digest: certificates.digest }, certificate };
 }
 
 interface RecordDeps {
@@ -92,17 +97,23 @@ interface RecordDeps {
   readonly branch: BranchTracker;
   readonly evidence: Pick<EvidenceStore, 'reuse'>;
   readonly journal: Pick<Journal, 'emit'>;
+  readonly rowsInDoubt: () => ReadonlySet<RowId>;
 }
 
 export function recordCandidate(
   deps: RecordDeps,
   batchId: BatchId,
-  { built, conflicts, certificate }: Merged,
+  { built, conflicts, redundant, certificate }: Merged,
 ): void {
-  for (const { row, paths, rivals } of conflicts) {
+  for (const { id } of redundant) {
+    const reason = `${deps.branch.name} already has all its changes`;
+    // A write that is in doubt may be what brought them, and then the next refresh reports the row as merged.
+    if (!deps.rowsInDoubt().has(id)) deps.queue.end(id, { type: 'closed', reason, on_branch: true }, batchId);
+  }
+  for (const { row, rivals, ...conflict } of conflicts) {
     // A row fails only for a conflict with the real base, because its rivals may never land.
     if (rivals.length > 0) deps.queue.noteRivals(row.id, rivals);
-    else failForConflict(deps, deps.queue.rows.get(row.id), paths, batchId);
+    else failForConflict(deps, deps.queue.rows.get(row.id), conflict, batchId);
   }
   if (!built || built.candidate.steps.length === 0) return;
   const { base, commit, tree } = built.candidate;

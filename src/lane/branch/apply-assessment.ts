@@ -1,4 +1,5 @@
 import { type Assessment, hasLabel } from '../../domain/assessment.ts';
+import type { Unresolved } from '../../domain/candidates.ts';
 import { LaneFault } from '../../domain/errors.ts';
 import { conflictFailure, refusalFailure } from '../../domain/failure-report.ts';
 import { type BatchId, prName, type RowId } from '../../domain/ids.ts';
@@ -71,12 +72,12 @@ export async function applyAssessment(
 export function failForConflict(
   { queue, branch }: Pick<AssessmentDeps, 'queue' | 'branch'>,
   row: Row,
-  paths: readonly string[],
+  conflict: Unresolved,
   batchId?: BatchId,
 ): void {
   const { name, tip } = branch.current;
   const landedRivals = row.clashedWith.filter((pr) => queue.rows.latest(pr)?.onBranch);
-  queue.end(row.id, conflictFailure({ paths, base: tip.commit, branch: name, landedRivals }), batchId);
+  queue.end(row.id, conflictFailure(conflict, { base: tip.commit, branch: name, landedRivals }), batchId);
 }
 
 export function holdCollapsed(queue: Queue, child: RowId, parent: Row): void {

@@ -1,9 +1,9 @@
 import { backoffMs } from '../../domain/backoff.ts';
+import type { Commit } from '../../domain/commits.ts';
 import { withInnocentRun } from '../../domain/history.ts';
 import type { BatchId, TreeHash } from '../../domain/ids.ts';
 import type { Failure } from '../../domain/verdicts.ts';
 import type { Now } from '../../ports/clock.ts';
-import type { Commit } from '../../ports/repository.ts';
 import type { Certificates } from '../evidence/certificates.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import type { Journal, Stored } from '../journal/journal.ts';

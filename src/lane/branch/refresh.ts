@@ -1,11 +1,12 @@
 import { backoffMs } from '../../domain/backoff.ts';
+import type { Commit } from '../../domain/commits.ts';
 import { LaneFault } from '../../domain/errors.ts';
 import type { BatchId, PrId, RowId } from '../../domain/ids.ts';
 import type { Pull } from '../../domain/pulls.ts';
 import { isFinal } from '../../domain/rows.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Forge } from '../../ports/forge.ts';
-import type { Commit, Remote } from '../../ports/repository.ts';
+import type { Remote } from '../../ports/repository.ts';
 import type { RowReader } from '../../ports/store.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import { SLOW_FORGE_MS } from './apply-assessment.ts';

@@ -1,7 +1,9 @@
+import { type Commit, unmergedUnder } from '../../domain/commits.ts';
 import { type BatchId, type CommitSha, type Json, type RowId, shortSha } from '../../domain/ids.ts';
-import { lostCommits, type PurgedCommit, unmergedUnder } from '../../domain/purged.ts';
+import { headsSquashedInto } from '../../domain/plans.ts';
+import { lostCommits, type PurgedCommit } from '../../domain/purged.ts';
 import type { Row } from '../../domain/rows.ts';
-import type { Commit, Repository } from '../../ports/repository.ts';
+import type { Repository } from '../../ports/repository.ts';
 import type { LaneStore } from '../../ports/store.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { LockHeld } from './lock.ts';
@@ -65,9 +67,21 @@ export class Rewrites {
 
   async #notePurged(oldTip: CommitSha, tip: CommitSha): Promise<void> {
     const { store, repository } = this.#deps;
+    const dropped = await repository.beyond(tip, [oldTip]);
+    // A PR that is built on a squashed head would bring its changes back, so that head counts as a parent.
+    const asMerges = [...dropped.values()].flatMap(({ commit, tree, parents }) => {
+      const plan = store.plans.behind(commit);
+      const heads = plan ? headsSquashedInto(plan, tree) : [];
+      return heads.length > 0 ? [[commit, { parents: [...parents.slice(0, 1), ...heads] }] as const] : [];
+    });
+    const squashed = asMerges.flatMap(([, { parents }]) => parents.slice(1));
     const lost = lostCommits(
       oldTip,
-      await repository.beyond(tip, [oldTip]),
+      new Map([
+        ...dropped,
+        ...(squashed.length > 0 ? await repository.beyond(tip, squashed) : []),
+        ...asMerges,
+      ]),
       (merge, head) => store.plans.behind(merge)?.steps.find((step) => step.head === head)?.pr ?? null,
     );
     if (lost.length === 0) return;

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import type { Commit } from '../../domain/commits.ts';
 import { chooseLanding, type Landing, type LandingConfig } from '../../domain/landing-mode.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Rules } from '../../ports/forge.ts';
-import type { Commit, Remote } from '../../ports/repository.ts';
+import type { Remote } from '../../ports/repository.ts';
 import type { Certificates } from '../evidence/certificates.ts';
 import type { LockHeld } from './lock.ts';
 
@@ -40,10 +41,10 @@ export class BranchTracker {
     return this.#tip;
   }
 
-  /** The name and the tip, for the steps that come after a refresh. */
-  get current(): { readonly name: string; readonly tip: Commit } {
+  /** For the steps that come after a refresh. */
+  get current(): { readonly name: string; readonly tip: Commit; readonly landing: Landing } {
     assert(this.#name !== null && this.#tip, 'the branch has not been fetched');
-    return { name: this.#name, tip: this.#tip };
+    return { name: this.#name, tip: this.#tip, landing: this.landing };
   }
 
   /** Goes up whenever the branch moves in a way that the lane did not plan. */

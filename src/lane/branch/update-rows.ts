@@ -1,12 +1,15 @@
-import { type Assessment, assess } from '../../domain/assessment.ts';
+import { type Assessment, assess, assessDespiteConflict } from '../../domain/assessment.ts';
+import type { Unresolved } from '../../domain/candidates.ts';
+import { textOf } from '../../domain/changes.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import type { BatchId, CommitSha, PrId, RowId } from '../../domain/ids.ts';
 import type { Pull } from '../../domain/pulls.ts';
 import { isFinal, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
-import type { MergeStep, Remote, Repository } from '../../ports/repository.ts';
+import type { Remote, Repository } from '../../ports/repository.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
+import type { Landed } from '../queue/landed.ts';
 import { applyAssessment, type AssessmentDeps, failForConflict, holdCollapsed } from './apply-assessment.ts';
 import type { Rewrites } from './rewrites.ts';
 
@@ -21,21 +24,26 @@ export interface Reading {
   readonly lastTry: boolean;
 }
 
+type Examination = { readonly kind: 'merged' } | ({ readonly kind: 'conflict' } & Unresolved);
+
 interface Deps extends AssessmentDeps {
-  readonly config: AssessmentDeps['config'] & Pick<LaneConfig, 'label'>;
+  readonly config: AssessmentDeps['config'] & Pick<LaneConfig, 'label' | 'commit' | 'mergeMethod'>;
   readonly admitsForks: boolean;
   readonly journal: Pick<Journal, 'atomically'>;
   readonly withdrawals: Withdrawals;
   readonly rewrites: Pick<Rewrites, 'findIn' | 'hold'>;
   readonly remote: Pick<Remote, 'branches'>;
-  readonly repository: Pick<Repository, 'containedIn' | 'describe' | 'assemble'>;
+  readonly repository: Pick<Repository, 'describe' | 'merge'>;
+  readonly landed: Pick<Landed, 'among'>;
+  /** Whether the lane could merge the row onto the branch, with its rules and its knowledge of squashes. */
+  readonly examine: (row: Row) => Promise<Examination>;
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
 }
 
 /** Ends, holds back or releases each row. Returns the waiting rows that the forge has not decided on yet. */
 export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowId>> {
-  const { queue, branch, withdrawals, rewrites, repository } = deps;
-  const { pulls, missing, batchId } = reading;
+  const { queue, branch, withdrawals, rewrites } = deps;
+  const { pulls, batchId } = reading;
   const { name, tip } = branch.current;
   const stillOpen = (): Row[] =>
     reading.ids
@@ -50,21 +58,16 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
   const builtOn = await withdrawals.findUnder(rows, tip.commit);
   const purgedIn = await rewrites.findIn(rows, tip.commit);
   const inDoubt = deps.rowsInDoubt();
-  for (const [row, assessment] of assessed) {
+  for (const [row, first] of assessed) {
     const pull = pulls.get(row.pr);
     // A merge that was sent may show on the forge first. Git decides how that row ends.
-    if (inDoubt.has(row.id) && assessment.kind !== 'ready' && branch.landing.mode !== 'push') continue;
-    // Some forges give one answer for "conflicts" and "still checking". Git can tell the two apart.
-    const mayConflict = pull?.readiness.kind === 'unknown' || pull?.readiness.kind === 'conflict';
-    if (mayConflict && assessment.kind === 'wait' && pull.head === row.head && pull.target === name) {
-      const [step] = missing.includes(row.head)
-        ? []
-        : await repository.assemble(tip.commit, [row]).catch(noSteps);
-      if (step?.kind === 'conflict') {
-        failForConflict(deps, row, step.paths, batchId);
-        continue;
-      }
+    if (inDoubt.has(row.id) && first.kind !== 'ready' && branch.landing.mode !== 'push') continue;
+    const conflict = await conflictBehind(deps, row, first, reading);
+    if (conflict?.kind === 'conflict') {
+      failForConflict(deps, row, conflict, batchId);
+      continue;
     }
+    const assessment = conflict && pull ? assessDespiteConflict(pull, deps.config) : first;
     const under = builtOn.get(row.id);
     const purged = purgedIn.get(row.id);
     const mayLand = assessment.kind === 'ready' || assessment.kind === 'wait';
@@ -80,22 +83,43 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
       const pull = pulls.get(pr);
       if (!pull) continue;
       const firstTarget = pull.target === name ? name : (target ?? pull.target);
-      queue.amend(id, { branch: name, title: pull.title, target: firstTarget });
+      const text = textOf(pull, deps.config.commit);
+      queue.amend(id, { ...text, branch: name, target: firstTarget, inFork: pull.branch === null });
     }
   });
   return undecided;
 }
 
-/** A merge that git fails on is no conflict, and must not stop the reading of the other rows. */
-export function noSteps(error: unknown): MergeStep[] {
-  if (error instanceof CandidateFault) return [];
-  throw error;
+/**
+ * Some forges give one answer for "conflicts" and "still checking". Git can tell the two apart, and whether the lane
+ * can get past the conflict. Null if there is none.
+ */
+async function conflictBehind(
+  deps: Deps,
+  row: Row,
+  assessment: Assessment,
+  { pulls, missing }: Reading,
+): Promise<Examination | null> {
+  const pull = pulls.get(row.pr);
+  const { name, tip } = deps.branch.current;
+  const mayConflict = pull?.readiness.kind === 'unknown' || pull?.readiness.kind === 'conflict';
+  if (!mayConflict || assessment.kind !== 'wait' || pull.head !== row.head || pull.target !== name)
+    return null;
+  if (missing.includes(row.head)) return null;
+  try {
+    const plain = await deps.repository.merge(tip.commit, { head: row.head, squashed: [] });
+    return plain.kind === 'clean' ? null : await deps.examine({ ...row, inFork: pull.branch === null });
+  } catch (error) {
+    // A merge that git fails on is no conflict, and must not stop the reading of the other rows.
+    if (error instanceof CandidateFault) return null;
+    throw error;
+  }
 }
 
 async function assessRows(deps: Deps, rows: readonly Row[], reading: Reading): Promise<[Row, Assessment][]> {
   const { name, tip } = deps.branch.current;
   const heads = rows.map((row) => row.head);
-  const onBranch = await deps.repository.containedIn(tip.commit, heads);
+  const onBranch = await deps.landed.among(tip.commit, heads);
   const lagging = await laggingRows(deps, rows, reading);
   const assessed = rows.map((row): [Row, Assessment] => [
     row,
@@ -114,16 +138,22 @@ async function assessRows(deps: Deps, rows: readonly Row[], reading: Reading): P
 }
 
 /** A pin moves only to a merge that the lane announced, and whose parents and tree it has checked. */
-async function followOwnMerge({ queue, repository }: Deps, row: Row, reading: Reading): Promise<void> {
+async function followOwnMerge(
+  { queue, repository, config }: Deps,
+  row: Row,
+  reading: Reading,
+): Promise<void> {
   const pull = reading.pulls.get(row.pr);
   if (!row.expects || pull?.state !== 'open') return;
   if (pull.head === row.head || reading.missing.includes(pull.head)) return;
   const { tree, parents } = await repository.describe(pull.head);
-  if (tree !== row.expects.tree || parents.join() !== [row.head, row.expects.merging].join()) return;
-  const { child } = row.expects;
+  const { child, merging } = row.expects;
+  // A forge squashes a stacked PR into its parent, and may put a merge commit on top of that.
+  const isSquash = child !== null && config.mergeMethod === 'squash';
+  const parentsFit = isSquash ? parents[0] === row.head : parents.join() === [row.head, merging].join();
+  if (tree !== row.expects.tree || !parentsFit) return;
   if (child) holdCollapsed(queue, child.row, row);
-  const carries = child ? [...row.carries, child.row] : row.carries;
-  queue.amend(row.id, { head: pull.head, expects: null, carries });
+  queue.movePin(row.id, pull.head, reading.batchId);
 }
 
 /** The rows whose head differs on the forge, but may still turn out to be their pin. */

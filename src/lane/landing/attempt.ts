@@ -22,6 +22,8 @@ export interface Attempt {
   readonly objection: (rows: readonly RowId[]) => Stop;
   /** Reads the branch and these rows again. If it `waited` for the forge, the lock was let go meanwhile. */
   readonly reread: (rows: readonly RowId[]) => Promise<{ waited: boolean }>;
+  /** Nothing but this row, if one is named, stands in the way, and nothing more pressing has come. */
+  readonly isWorthWaiting: (forRow?: RowId) => boolean;
   /** The write of these rows was refused, and no try is left. */
   readonly refused: (rows: readonly RowId[], fault: CandidateFault) => Promise<Stop>;
   /** The write of these rows got no answer. */

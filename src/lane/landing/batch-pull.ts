@@ -1,10 +1,13 @@
 import { assessReadiness } from '../../domain/assessment.ts';
 import { rowsOf } from '../../domain/candidates.ts';
+import { describeMerge } from '../../domain/changes.ts';
 import { batchPullText } from '../../domain/comments.ts';
 import { CandidateFault, messageOf } from '../../domain/errors.ts';
 import type { BatchId } from '../../domain/ids.ts';
+import { batchPullMethod } from '../../domain/landing-mode.ts';
 import type { BatchPull } from '../../domain/lane-state.ts';
 import type { LandingPlan } from '../../domain/plans.ts';
+import type { MergeOptions } from '../../domain/pulls.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { PullHost } from '../../ports/forge.ts';
 import type { Logger } from '../../ports/logger.ts';
@@ -16,8 +19,11 @@ import type { Attempt, Stop } from './attempt.ts';
 import { type MergeCallDeps, mergeRetries, refusalOf, sendMerge } from './merge-calls.ts';
 import { postStatus } from './status.ts';
 
-interface Deps extends MergeCallDeps, Pick<PullHost, 'pulls' | 'notices'> {
-  readonly config: Pick<LaneConfig, 'postStatus' | 'holdLabel' | 'landingTimeoutMs'>;
+interface Deps extends MergeCallDeps, Pick<PullHost, 'pulls' | 'notices' | 'merges'> {
+  readonly config: Pick<
+    LaneConfig,
+    'postStatus' | 'holdLabel' | 'landingTimeoutMs' | 'mergeMethod' | 'commit'
+  >;
   readonly refs: CandidateRefs;
   readonly logger: Logger;
   readonly pollSoon: () => void;
@@ -54,7 +60,12 @@ export class BatchPulls {
       if (waited && !(await this.#mayMerge(lock, batch.id))) return null;
       const stop = stopping.aborted ? 'the lane is stopping' : objection(rows);
       if (stop !== null) return stop;
-      const outcome = await sendMerge(this.#deps, attempt, { pr, head: plan.commit, rows });
+      const outcome = await sendMerge(
+        this.#deps,
+        attempt,
+        { pr, head: plan.commit, rows },
+        this.#optionsFor(pr, plan),
+      );
       if (outcome.kind === 'merged' || outcome.kind === 'unconfirmed') return null;
       if (await mayRetry(outcome)) continue;
       // A row that is refused alone keeps its batch PR, so that each retry does not open another.
@@ -78,6 +89,14 @@ export class BatchPulls {
       queue.requeue(open.rows, `the batch PR #${open.pr} is stale`);
       await this.#close();
     }
+  }
+
+  #optionsFor(pr: number, plan: LandingPlan): MergeOptions {
+    const { config, branch } = this.#deps;
+    const { title } = batchPullText(plan);
+    const subject = { pr, head: plan.commit, title, branch: branch.current.name, work: [] };
+    const method = batchPullMethod(config.mergeMethod);
+    return { method, message: method === 'linear' ? null : describeMerge(subject, config.commit).message };
   }
 
   async #ensureOpen(plan: LandingPlan): Promise<number> {

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { type Built, type Candidate, rowsOf, sameRows } from '../../domain/candidates.ts';
+import { attemptNumberIn } from '../../domain/commit-message.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import { type CommitSha, prName, type RowId } from '../../domain/ids.ts';
 import type { LandingPlan } from '../../domain/plans.ts';
 import type { Certificate } from '../../domain/runs.ts';
+import type { LaneConfig } from '../../domain/settings.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { LandingLock, LockHeld } from '../branch/lock.ts';
 import type { BatchRef } from '../branch/refresh.ts';
@@ -20,7 +22,9 @@ interface OwnDeps {
   readonly landingLock: LandingLock;
   readonly assemble: Assemble;
   readonly certificates: Pick<Certificates, 'get'>;
-  readonly repository: Pick<Repository, 'resolve' | 'describe'>;
+  readonly repository: Pick<Repository, 'resolve' | 'describe' | 'attempt'>;
+  readonly config: Pick<LaneConfig, 'mergeMethod'>;
+  readonly onForge: boolean;
   readonly authorizations: Authorizations;
   readonly retries: LandingRetries;
   /** Plain git has only `push`. */
@@ -43,13 +47,17 @@ export async function land(
     await deps.refresh(lock, { rows, rules: true, batch, isWorthWaiting });
     return batch.signal.reason === 'shutdown' ? 'the lane is stopping' : objection(deps, landing, rows);
   };
-  const interruption = (): Stop => {
+  const interruption = (except?: RowId): Stop => {
     if (batch.signal.aborted) return 'the batch was stopped';
     const [first] = deps.eligibleRows();
     if (first?.urgent && !rows.includes(first.id)) return `${prName(first.pr)} is urgent, and goes first`;
-    return objection(deps, landing, unlanded());
+    return objection(
+      deps,
+      landing,
+      unlanded().filter((row) => row !== except),
+    );
   };
-  const isWorthWaiting = (): boolean => interruption() === null;
+  const isWorthWaiting = (forRow?: RowId): boolean => interruption(forRow) === null;
   const giveUp = (reason: string): false => {
     queue.requeue(rows, reason, batch.id);
     return false;
@@ -65,7 +73,8 @@ export async function land(
   return landingLock.hold(async (lock) => {
     const stop = await recheck(lock);
     if (stop !== null) return giveUp(stop);
-    const current = await onPresentBase(deps, candidate, rows);
+    const current = await onPresentBase(deps, candidate, rows, batch.signal);
+    if (!current && batch.signal.aborted) return giveUp('the batch was stopped');
     const proof = current && deps.certificates.get(current.tree);
     if (!current || !proof) {
       deps.onLandingFailed(NOT_PASSED);
@@ -75,8 +84,15 @@ export async function land(
     const { mode } = deps.branch.landing;
     const write = deps.modes[mode];
     assert(write, `${mode} needs a forge`);
-    const tested = { ...current, commit: await testedCommit(deps.repository, current, proof) };
-    const rest = await deps.plans.carryOut({ candidate: tested, proof, batchId: batch.id, mode }, (plan) =>
+    const commit = mode === 'per_pr' ? current.commit : await testedCommit(deps.repository, current, proof);
+    const passed = {
+      candidate: { ...current, commit },
+      proof,
+      batchId: batch.id,
+      mode,
+      method: deps.config.mergeMethod,
+    };
+    const rest = await deps.plans.carryOut(passed, (plan) =>
       write(attemptOf(deps, lock, { ...landing, plan }, isWorthWaiting)),
     );
     if (rest !== null) giveUp(rest);
@@ -88,7 +104,7 @@ function attemptOf(
   deps: Deps,
   lock: LockHeld,
   landing: { batch: BatchRef; epoch: number; digest: string; plan: LandingPlan },
-  isWorthWaiting: () => boolean,
+  isWorthWaiting: Attempt['isWorthWaiting'],
 ): Attempt {
   const { batch, plan } = landing;
   // A landing that has begun is finished even when the lane is stopping, so a short wait cannot be aborted.
@@ -103,6 +119,7 @@ function attemptOf(
     plan,
     objection: (rows) => objection(deps, landing, rows),
     reread: (rows) => deps.refresh(lock, { rows, batch: finishing, isWorthWaiting }),
+    isWorthWaiting,
     refused,
     async unanswered(rows, reason) {
       // One lost reply is the network's doing. Only a second counts as a failure of the write.
@@ -116,16 +133,20 @@ function attemptOf(
   };
 }
 
-/** If the candidate's first rows have landed since, it is built again on the real tip, and must give the same tree. */
+/**
+ * If the candidate's first rows have landed since, it is built again on the real tip, and must give the same tree. On a
+ * forge it is always built again, since a title may have been corrected meanwhile.
+ */
 async function onPresentBase(
   deps: Deps,
   candidate: Candidate,
   rows: readonly RowId[],
+  signal: AbortSignal,
 ): Promise<Candidate | null> {
   const { tip } = deps.branch.current;
   const pinsHold = candidate.steps.every((step) => deps.queue.rows.get(step.row).head === step.head);
-  if (tip.commit === candidate.base && pinsHold) return candidate;
-  const rebuilt = (await deps.assemble(tip, deps.queue.waitingAmong(rows))).candidate;
+  if (tip.commit === candidate.base && pinsHold && !deps.onForge) return candidate;
+  const rebuilt = (await deps.assemble(deps.branch.current, deps.queue.waitingAmong(rows), signal)).candidate;
   return rebuilt.tree === candidate.tree && sameRows(rowsOf(rebuilt), rows) ? rebuilt : null;
 }
 
@@ -136,8 +157,8 @@ async function testedCommit(
   proof: Certificate,
 ): Promise<CommitSha> {
   if (proof.commit === candidate.commit || !(await repository.resolve(proof.commit))) return candidate.commit;
-  const tested = await repository.describe(proof.commit);
-  const built = await repository.describe(candidate.commit);
-  const alike = tested.tree === built.tree && tested.parents.join() === built.parents.join();
-  return alike ? tested.commit : built.commit;
+  // A commit of the same tree that was made under other `commit` settings must not land.
+  const attempt = attemptNumberIn((await repository.describe(proof.commit)).message);
+  const again = await repository.attempt(candidate.commit, attempt);
+  return again === proof.commit ? again : candidate.commit;
 }

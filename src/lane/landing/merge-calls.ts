@@ -1,9 +1,10 @@
 import { backoffMs } from '../../domain/backoff.ts';
+import { commitAdvice } from '../../domain/commit-advice.ts';
 import { CandidateFault, ChangesRefused, LaneFault } from '../../domain/errors.ts';
 import type { CommitSha, RowId } from '../../domain/ids.ts';
-import type { MergeOutcome } from '../../domain/pulls.ts';
+import type { MergeOptions, MergeOutcome } from '../../domain/pulls.ts';
 import type { Now } from '../../ports/clock.ts';
-import type { Forge } from '../../ports/forge.ts';
+import type { Forge, PullHost } from '../../ports/forge.ts';
 import type { LockHeld } from '../branch/lock.ts';
 import type { Refresh } from '../branch/refresh.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
@@ -11,7 +12,6 @@ import { FaultInStep } from '../journal/faults.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Attempt } from './attempt.ts';
-import type { MergeMethod } from './methods/method.ts';
 import type { Plans } from './plans.ts';
 
 // `head-moved` gets the most, because the forge's API can take a minute to show the new head that ends the row.
@@ -21,7 +21,6 @@ const SHOW_MS = 30_000;
 
 export interface MergeCallDeps {
   readonly plans: Plans;
-  readonly method: Pick<MergeMethod, 'send'>;
   readonly branch: BranchTracker;
   readonly refresh: Refresh;
   readonly queue: Queue;
@@ -37,12 +36,13 @@ export type Sent =
 
 /** Records a write, and then sends its merge. The record is dropped only if the merge certainly did not happen. */
 export async function sendMerge(
-  { plans, method, branch }: Pick<MergeCallDeps, 'plans' | 'method' | 'branch'>,
+  { plans, merges, branch }: Pick<MergeCallDeps, 'plans' | 'branch'> & Pick<PullHost, 'merges'>,
   { plan, unanswered }: Attempt,
   pin: { pr: number; head: CommitSha; rows: readonly RowId[] },
+  options: MergeOptions,
 ): Promise<Sent> {
   plans.intendWrite(plan, pin.rows, branch.current.tip.commit);
-  const outcome = await method.send(pin.pr, pin.head).catch((error: unknown): Sent => {
+  const outcome = await merges.merge(pin.pr, pin.head, options).catch((error: unknown): Sent => {
     if (error instanceof LaneFault && error.kind === 'auth')
       return { kind: 'refused', reason: error.message, fault: error };
     plans.amendWrite(plan, null);
@@ -59,7 +59,7 @@ export function refusalOf(what: string, outcome: Sent): CandidateFault {
   if ('fault' in outcome && outcome.fault) {
     return new CandidateFault(outcome.fault.message, outcome.fault.remedy, [], outcome.fault.kind);
   }
-  const remedy = "Remove what the forge objects to: see the branch's rules and the server's hooks.";
+  const remedy = `Remove what the forge objects to: see the branch's rules and the server's hooks. ${commitAdvice(reasonOf(outcome))}`;
   const Fault = 'forItsChanges' in outcome ? ChangesRefused : CandidateFault;
   return new Fault(`the forge refused to merge ${what}: ${reasonOf(outcome)}`, remedy, [], 'rules');
 }

@@ -26,11 +26,11 @@ export class Plans {
   }
 
   async carryOut<T>(
-    passed: { candidate: Candidate; proof: Certificate } & Pick<LandingPlan, 'batchId' | 'mode'>,
+    passed: { candidate: Candidate; proof: Certificate } & Pick<LandingPlan, 'batchId' | 'mode' | 'method'>,
     work: (plan: LandingPlan) => Promise<T>,
   ): Promise<T> {
-    const { candidate, proof, batchId, mode } = passed;
-    const plan = planLanding(candidate, proof, { id: this.#store.nextId('plan'), batchId, mode });
+    const { candidate, proof, ...made } = passed;
+    const plan = planLanding(candidate, proof, { id: this.#store.nextId('plan'), ...made });
     this.#activeId = plan.id;
     try {
       return await work(plan);

@@ -1,4 +1,5 @@
 import { rowsOf } from '../../domain/candidates.ts';
+import { commitAdvice } from '../../domain/commit-advice.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { PushOutcome, Remote } from '../../ports/repository.ts';
@@ -31,7 +32,12 @@ export async function landByPush(deps: Deps, attempt: Attempt): Promise<Stop> {
       const message = `the push to ${name} was rejected: ${outcome.reason}`;
       return attempt.refused(
         rows,
-        new CandidateFault(message, 'Let the lane push to the branch.', [], 'rules'),
+        new CandidateFault(
+          message,
+          `Let the lane push to the branch. ${commitAdvice(outcome.reason)}`,
+          [],
+          'rules',
+        ),
       );
     }
     if (deps.stopping.aborted) return 'the lane is stopping';

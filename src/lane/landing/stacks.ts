@@ -1,9 +1,9 @@
 import { assessReadiness } from '../../domain/assessment.ts';
-import { LaneFault } from '../../domain/errors.ts';
+import { CandidateFault, LaneFault } from '../../domain/errors.ts';
 import { refusalFailure } from '../../domain/failure-report.ts';
 import { prName } from '../../domain/ids.ts';
 import { DOUBT_MS } from '../../domain/plans.ts';
-import type { MergeOutcome, PullSummary } from '../../domain/pulls.ts';
+import type { MergeOptions, MergeOutcome, PullSummary } from '../../domain/pulls.ts';
 import { isFinal, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import { collapsedReasons, traceStack } from '../../domain/stacks.ts';
@@ -11,16 +11,15 @@ import type { PullHost } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { CHECKS_START_MS, holdCollapsed } from '../branch/apply-assessment.ts';
 import type { LockHeld } from '../branch/lock.ts';
-import { noSteps } from '../branch/update-rows.ts';
+import type { Builder } from './builder.ts';
 import { type MergeCallDeps, mergeRetries, reasonOf } from './merge-calls.ts';
 
 type Chain = readonly PullSummary[];
 
-interface Deps
-  extends Omit<MergeCallDeps, 'plans' | 'method'>,
-    Pick<PullHost, 'pulls' | 'merges' | 'account'> {
-  readonly config: Pick<LaneConfig, 'holdLabel' | 'landingTimeoutMs'>;
-  readonly repository: Pick<Repository, 'assemble'>;
+interface Deps extends Omit<MergeCallDeps, 'plans'>, Pick<PullHost, 'pulls' | 'merges' | 'account'> {
+  readonly config: Pick<LaneConfig, 'holdLabel' | 'landingTimeoutMs' | 'mergeMethod'>;
+  readonly repository: Pick<Repository, 'describe'>;
+  readonly builder: Pick<Builder, 'build'>;
   readonly pollSoon: () => void;
 }
 
@@ -129,7 +128,15 @@ async function mergeDown(
   { chain, child, parent }: { chain: Chain; child: Row; parent: Row },
 ): Promise<boolean> {
   const { queue, stopping } = deps;
-  const [merge] = await deps.repository.assemble(parent.head, [child]).catch(noSteps);
+  const target = {
+    name: child.target ?? '',
+    tip: await deps.repository.describe(parent.head),
+    landing: null,
+  };
+  const [merge] = await deps.builder.build(target, [child], stopping).catch((error: unknown) => {
+    if (error instanceof CandidateFault) return [];
+    throw error;
+  });
   if (!merge) {
     const reason = `git could not merge it into ${prName(parent.pr)}; merge that into it by hand, and queue it again`;
     queue.holdBack(child.id, { kind: 'parked' }, reason);
@@ -140,13 +147,23 @@ async function mergeDown(
     queue.end(child.id, { type: 'closed', reason, on_branch: false });
     return true;
   }
-  if (merge.kind !== 'merged') {
+  if (merge.kind === 'conflict') {
     const failure = refusalFailure(`it conflicts with ${prName(parent.pr)}, which it is stacked on`);
     const paths = [...merge.paths];
-    queue.end(child.id, { ...failure, kind: 'conflict', excerpt: '', paths, conflicts_with: [parent.pr] });
+    const details = {
+      excerpt: '',
+      paths,
+      conflicts_with: [parent.pr],
+      remedy: 'merge its target branch into it',
+    };
+    queue.end(child.id, { ...failure, kind: 'conflict', ...details });
     return true;
   }
 
+  const options = {
+    method: deps.config.mergeMethod,
+    message: (await deps.repository.describe(merge.commit)).message,
+  };
   const mayRetry = mergeRetries(lock, stopping);
   for (;;) {
     if (queue.paused || [child, parent].some(({ id }) => isFinal(queue.rows.get(id)))) return false;
@@ -155,7 +172,7 @@ async function mergeDown(
       queue.amend(parent.id, { expects: { merging: child.head, tree: merge.tree, child: sent } });
       queue.amend(child.id, { wait: { kind: 'collapsed' } });
     });
-    const outcome = await mergeIntoParent(deps, child).catch((error: unknown) => {
+    const outcome = await mergeIntoParent(deps, child, options).catch((error: unknown) => {
       forgetMerge(deps, queue.rows.get(parent.id));
       throw error;
     });
@@ -185,9 +202,10 @@ async function mergeDown(
 async function mergeIntoParent(
   { merges, account }: Pick<PullHost, 'merges' | 'account'>,
   child: Row,
+  options: MergeOptions,
 ): Promise<MergeOutcome> {
   try {
-    return await merges.merge(Number(child.pr), child.head, { method: 'merge', message: null });
+    return await merges.merge(Number(child.pr), child.head, options);
   } catch (error) {
     const forbidden = error instanceof LaneFault && (error.kind === 'auth' || error.kind === 'rules');
     if (!forbidden || (await account.read()).mayWrite === false) throw error;

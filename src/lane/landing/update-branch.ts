@@ -1,4 +1,8 @@
-import type { RowId } from '../../domain/ids.ts';
+import { commitAdvice } from '../../domain/commit-advice.ts';
+import type { CommitSha, RowId } from '../../domain/ids.ts';
+import { whyNotUpdatable } from '../../domain/landing-mode.ts';
+import type { Row } from '../../domain/rows.ts';
+import { withStop } from '../../domain/sentences.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Remote, Repository } from '../../ports/repository.ts';
@@ -6,14 +10,16 @@ import type { LockHeld } from '../branch/lock.ts';
 import type { BatchRef, Refresh } from '../branch/refresh.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { Builder, MadeStep } from './builder.ts';
 import type { LandingRetries } from './retries.ts';
 
 export interface UpdateDeps {
   readonly queue: Queue;
-  readonly branch: Pick<BranchTracker, 'current' | 'landing'>;
+  readonly branch: Pick<BranchTracker, 'current'>;
   readonly refresh: Refresh;
-  readonly retries: Pick<LandingRetries, 'tried'>;
-  readonly repository: Pick<Repository, 'containedIn' | 'update'>;
+  readonly retries: Pick<LandingRetries, 'tried' | 'clear'>;
+  readonly builder: Pick<Builder, 'update'>;
+  readonly repository: Pick<Repository, 'containedIn' | 'describe'>;
   readonly remote: Pick<Remote, 'push'>;
   readonly forge: Pick<Forge, 'readPulls'>;
   readonly clock: Now;
@@ -21,48 +27,66 @@ export interface UpdateDeps {
   readonly onLandingFailed: (reason: string) => void;
 }
 
+export interface Update extends MadeStep {
+  readonly row: Row;
+  /** The commit of the branch that it merges. */
+  readonly merging: CommitSha;
+}
+
 /**
- * Where rows land one at a time: if the row is behind, pushes the lane's own merge of the base to its branch
- * and moves the pin there. Returns false if the row cannot go on now.
+ * Makes the lane's own merge of the base into a row's head. Null if the row is not behind, or if there is a conflict,
+ * which building the candidate will meet and report. It may run a resolver, so it needs no lock.
  */
-export async function bringUpToDate(
+export async function prepareUpdate(
+  deps: UpdateDeps,
+  id: RowId,
+  signal: AbortSignal,
+): Promise<Update | null> {
+  const { repository } = deps;
+  const target = deps.branch.current;
+  const row = deps.queue.rows.get(id);
+  if (row.state !== 'waiting' || (await repository.containedIn(row.head, [target.tip.commit])).size > 0)
+    return null;
+  // An update whose reply was lost may still arrive. Only one can be announced at a time, so the same is sent again.
+  const [unanswered] = row.expects
+    ? await repository.containedIn(target.tip.commit, [row.expects.merging])
+    : [];
+  const tip = unanswered ? await repository.describe(unanswered) : target.tip;
+  const update = await deps.builder.update({ ...target, tip }, row, signal);
+  return update.kind === 'made' ? { ...update, row, merging: tip.commit } : null;
+}
+
+/** Pushes the update to the PR's branch, and moves the pin there. Returns false if the row is not up to date now. */
+export async function pushUpdate(
   deps: UpdateDeps,
   lock: LockHeld,
   batch: BatchRef,
-  id: RowId,
+  update: Update,
 ): Promise<boolean> {
-  const { queue, repository } = deps;
-  const { name, tip } = deps.branch.current;
-  const row = queue.rows.get(id);
-  if (row.state !== 'waiting') return false;
-  if ((await repository.containedIn(row.head, [tip.commit])).size > 0) return true;
-  // An update whose reply was lost may still arrive. Only one can be announced at a time, so the same is sent again.
-  const [unanswered] = row.expects ? await repository.containedIn(tip.commit, [row.expects.merging]) : [];
-  const merging = unanswered ?? tip.commit;
-  const update = await repository.update(row, merging);
-  // Building the candidate will meet the same conflict, and report it.
-  if (update.kind !== 'merged') return true;
-
+  const { queue } = deps;
+  const { row, merging, tree, resolved } = update;
+  const { name, tip, landing } = deps.branch.current;
   const park = (why: string): false => {
     const reason = `it is behind ${name}, and the lane cannot update its branch (${why}); merge ${name} into it and queue it again`;
-    queue.holdBack(id, { kind: 'parked' }, reason, batch.id);
+    queue.holdBack(row.id, { kind: 'parked' }, reason, batch.id);
     return false;
   };
   const pull = (await deps.forge.readPulls([row.pr], name)).get(row.pr);
-  if (!pull || batch.signal.aborted || queue.rows.get(id).state !== 'waiting') return false;
-  if (pull.branch === null) return park('it is in a fork');
-  if (deps.branch.landing.lacksKey) return park(`${name} requires signed commits, and the lane signs none`);
+  const { state, head } = queue.rows.get(row.id);
+  if (!pull || batch.signal.aborted || state !== 'waiting' || head !== row.head) return false;
+  const fixed = whyNotUpdatable({ inFork: pull.branch === null }, landing);
+  if (fixed !== null || pull.branch === null) return park(fixed ?? '');
 
-  queue.amend(id, { expects: { merging, tree: update.tree, child: null } });
+  queue.amend(row.id, { expects: { merging, tree, child: null, resolved } });
   const outcome = await deps.remote.push({ branch: pull.branch, from: row.head, to: update.commit });
-  if (outcome.kind === 'rejected') return park(outcome.reason);
+  if (outcome.kind === 'rejected') return park(`${withStop(outcome.reason)} ${commitAdvice(outcome.reason)}`);
   deps.pollSoon();
-  if (outcome.kind === 'pushed') queue.amend(id, { head: update.commit, expects: null });
+  if (outcome.kind === 'pushed') queue.movePin(row.id, update.commit, batch.id);
   else {
     deps.retries.tried(deps.clock.nowMs());
-    await deps.refresh(lock, { rows: [id], batch });
-    if (outcome.kind === 'unconfirmed' && queue.rows.get(id).head === row.head)
+    await deps.refresh(lock, { rows: [row.id], batch });
+    if (outcome.kind === 'unconfirmed' && queue.rows.get(row.id).head === row.head)
       deps.onLandingFailed(`the push that updates ${pull.branch} got no answer: ${outcome.reason}`);
   }
-  return merging === tip.commit && queue.rows.get(id).head === update.commit;
+  return merging === tip.commit && queue.rows.get(row.id).head === update.commit;
 }

@@ -1,7 +1,8 @@
+import type { Commit } from '../../domain/commits.ts';
 import type { RowId, TreeHash } from '../../domain/ids.ts';
 import { type LandingPlan, type Progress, progressOf, type Write } from '../../domain/plans.ts';
 import type { Now } from '../../ports/clock.ts';
-import type { Commit, Repository } from '../../ports/repository.ts';
+import type { Repository } from '../../ports/repository.ts';
 import type { HealthMonitor } from '../branch/health-monitor.ts';
 import type { LockHeld } from '../branch/lock.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
@@ -10,7 +11,7 @@ import type { FaultSearch } from '../evidence/fault-search.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Queue } from '../queue/queue.ts';
-import type { MergeMethod } from './methods/method.ts';
+import type { MergeMethods } from './methods/method.ts';
 import type { Plans } from './plans.ts';
 import type { LandingRetries } from './retries.ts';
 
@@ -21,7 +22,7 @@ interface Deps {
   readonly plans: Plans;
   readonly retries: LandingRetries;
   readonly landingFaults: Pick<FaultSearch, 'worked'>;
-  readonly method: Pick<MergeMethod, 'recognise'>;
+  readonly methods: MergeMethods;
   readonly repository: Pick<Repository, 'containedIn' | 'describe'>;
   readonly queue: Queue;
   readonly branch: Pick<BranchTracker, 'moveTo'>;
@@ -76,7 +77,7 @@ async function verifyWrite(
   const unlanded = plan.steps.filter((step) => !plan.landed.includes(step.row));
   const progress = progressOf(
     plan,
-    await deps.method.recognise(unlanded, { from: write.from, tip: tip.commit }),
+    await deps.methods[plan.method ?? 'merge'].recognise(unlanded, { from: write.from, tip: tip.commit }),
   );
   if (progress) recordProgress(deps, lock, plan, progress, await landedCommit(deps, progress, tip));
   else if (write.confirmed) recordOverwritten(deps, plan, write, tip);
@@ -112,7 +113,10 @@ function recordProgress(
     deps.onLanded();
     const seq = deps.journal.lastSeq;
     deps.landingFaults.worked({ rows: [...progress.arrived.keys()], startedSeq: seq, endedSeq: seq });
-    for (const [row, commit] of progress.arrived) queue.end(row, { type: 'merged', commit }, plan.batchId);
+    for (const [row, commit] of progress.arrived) {
+      queue.reportResolved(row, plan.steps.find((step) => step.row === row)?.resolved, plan.batchId);
+      queue.end(row, { type: 'merged', commit }, plan.batchId);
+    }
     plans.noteLanded(plan, progress.arrived, { goesOn: planned && !progress.complete });
     if (passed) health.certified(tip, plan.batchId);
     else health.landed(progress.expected, tip.tree, plan.batchId);

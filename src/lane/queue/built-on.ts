@@ -2,12 +2,14 @@ import { type BatchId, type CommitSha, prName, type RowId } from '../../domain/i
 import type { Row } from '../../domain/rows.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { Journal } from '../journal/journal.ts';
+import type { Landed } from './landed.ts';
 import type { Queue } from './queue.ts';
 
 interface Deps {
   readonly queue: Queue;
   readonly journal: Pick<Journal, 'lastSeq'>;
   readonly repository: Pick<Repository, 'containedIn' | 'builtOn' | 'resolve'>;
+  readonly landed: Pick<Landed, 'among'>;
 }
 
 /** A row that failed or was dequeued is withdrawn. This holds back the rows that would land its commits anyway. */
@@ -73,7 +75,7 @@ export class Withdrawals {
     const candidates = queue.rows.withdrawnAfter(since);
     if (candidates.length === 0) return found;
     const heads = (of: readonly Row[]): CommitSha[] => of.map((row) => row.head);
-    const landed = await repository.containedIn(base, heads(candidates));
+    const landed = await this.#deps.landed.among(base, heads(candidates));
     const withdrawn = candidates.filter((row) => !landed.has(row.head));
     const applies = (row: Row, under: Row): boolean =>
       (under.endedSeq ?? 0) > row.clearedSeq && under.pr !== row.pr;

@@ -6,7 +6,7 @@ import type { Pull } from '../../domain/pulls.ts';
 import type { RowRequest } from '../../domain/requests.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Remote, Repository } from '../../ports/repository.ts';
-import type { RowReader } from '../../ports/store.ts';
+import type { LaneStore, RowReader } from '../../ports/store.ts';
 
 type Unpinned = { readonly request: RowRequest; readonly pr: PrId };
 export type Pinned = Unpinned &
@@ -16,6 +16,7 @@ export interface PinningDeps {
   readonly forge: Pick<Forge, 'readPulls'>;
   readonly remote: Pick<Remote, 'fetch'>;
   readonly repository: Pick<Repository, 'containedIn' | 'resolve'>;
+  readonly store: Pick<LaneStore, 'eventsOf'>;
   readonly branch: { readonly name: string | null; resolveName(): Promise<string> };
   /** The repository's address, to refuse a link to a PR elsewhere. Null on plain git. */
   readonly address: string | null;
@@ -47,15 +48,18 @@ export async function pinRequests(deps: PinningDeps, requests: readonly RowReque
  * longer there needs `retry`, since somebody removed it on purpose.
  */
 export async function recheckLanded(
-  { remote, repository, branch }: PinningDeps,
+  { remote, repository, branch, store }: PinningDeps,
   rows: RowReader,
   pinned: readonly Pinned[],
 ): Promise<Pinned[]> {
   const landed = pinned.map((entry) => {
     const row = 'head' in entry ? rows.latestAt(entry.pr, entry.head) : null;
-    return row?.state === 'merged' ? row.head : null;
+    if (row?.state !== 'merged') return null;
+    // A squashed head is not on the branch itself, so the commit that brought it stands for it.
+    const commit = store.eventsOf(row.id).find((event) => event.type === 'merged')?.commit ?? row.head;
+    return { head: row.head, commit };
   });
-  const heads = landed.filter((head) => head !== null);
+  const heads = landed.flatMap((row) => (row ? [row.head, row.commit] : []));
   if (heads.length === 0) return [...pinned];
   const onBranch = await orRefusal(async () => {
     const { tip } = await remote.fetch(await branch.resolveName(), []);
@@ -63,12 +67,12 @@ export async function recheckLanded(
   });
   return pinned.map((entry, at) => {
     const { request, pr } = entry;
-    const head = landed[at];
-    if (!head) return entry;
+    const row = landed[at];
+    if (!row) return entry;
     if (onBranch instanceof Refusal) return { request, pr, refusal: onBranch };
-    if (onBranch.has(head)) return entry;
+    if (onBranch.has(row.head) || onBranch.has(row.commit)) return entry;
     if (request.retry) return { ...entry, rewound: true };
-    const message = `${prName(pr)} at ${shortSha(head)} landed, but is no longer on ${branch.name}`;
+    const message = `${prName(pr)} at ${shortSha(row.head)} landed, but is no longer on ${branch.name}`;
     const refusal = new Refusal('already_ended', message, 'To land it again, send it with retry.');
     return { request, pr, refusal };
   });

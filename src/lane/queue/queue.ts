@@ -1,6 +1,8 @@
 import type { RowEventDraft } from '../../domain/events.ts';
-import { type BatchId, prName, type RowId } from '../../domain/ids.ts';
+import { type BatchId, type CommitSha, prName, type RowId } from '../../domain/ids.ts';
 import type { LaneState } from '../../domain/lane-state.ts';
+import { LIMITS } from '../../domain/limits.ts';
+import type { Resolution } from '../../domain/resolution.ts';
 import { isFinal, isPatient, type NewRow, type Row, reachedBranch, type Wait } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { RowReader, RowTable } from '../../ports/store.ts';
@@ -98,10 +100,31 @@ export class Queue {
 
   amend(id: RowId, patch: Partial<NewRow>): void {
     const row = this.rows.get(id);
-    if (isFinal(row) || Object.entries(patch).every(([key, value]) => row[key as keyof Row] === value))
+    if (isFinal(row) || Object.entries(patch).every(([key, value]) => isSame(row[key as keyof Row], value)))
       return;
     this.#deps.table.update({ ...row, ...patch });
     this.#deps.journal.changed();
+  }
+
+  /** To the merge that the row `expects`, which has arrived on its branch. */
+  movePin(id: RowId, head: CommitSha, batchId?: BatchId): void {
+    const { expects, carries } = this.rows.get(id);
+    this.#deps.journal.atomically(() => {
+      this.amend(id, {
+        head,
+        expects: null,
+        carries: expects?.child ? [...carries, expects.child.row] : carries,
+      });
+      this.reportResolved(id, expects?.resolved, batchId);
+    });
+  }
+
+  reportResolved(id: RowId, resolutions: readonly Resolution[] = [], batchId?: BatchId): void {
+    const row = this.rows.get(id);
+    if (isFinal(row) || resolutions.length === 0) return;
+    const how = resolutions.map((one) => ({ ...one, paths: one.paths.slice(0, LIMITS.idsPerEvent) }));
+    const paths = how.flatMap((one) => one.paths).slice(0, LIMITS.idsPerEvent);
+    this.#emit(row, { type: 'resolved', paths, how }, batchId);
   }
 
   holdBack(id: RowId, wait: Wait, reason: string, batchId?: BatchId): void {
@@ -161,4 +184,8 @@ export class Queue {
     const about = { row_id: row.id, pr: row.pr, head_sha: row.head, requested_sha: row.requestedSha };
     return this.#deps.journal.emit({ ...draft, ...about, meta: row.meta, final: isFinal(row) }, batchId);
   }
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return one === other || JSON.stringify(one) === JSON.stringify(other);
 }

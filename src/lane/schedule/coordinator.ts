@@ -181,7 +181,7 @@ export class Coordinator implements Claimant {
   }
 
   #blame(id: RowId, facts: Facts): void {
-    const { evidence, queue, batches, withdrawals } = this.#deps;
+    const { evidence, queue, batches, withdrawals, journal } = this.#deps;
     const proof = evidenceAgainst(id, facts.trials);
     assert(proof.stage === 'proved', '`decide` lets no other blame through');
     const reds = evidence.ended.filter(
@@ -193,7 +193,14 @@ export class Coordinator implements Claimant {
       ({ state, context, rows }) =>
         state === 'judge' && !context.stopped && [...rows, ...context.members].includes(id),
     );
-    queue.end(id, testFailure(queue.rows.get(id), confirmation, reds), batch?.id);
+    journal.atomically(() => {
+      queue.reportResolved(
+        id,
+        confirmation.candidate.steps.find((step) => step.row === id)?.resolved,
+        batch?.id,
+      );
+      queue.end(id, testFailure(queue.rows.get(id), confirmation, reds), batch?.id);
+    });
     withdrawals.noteBlame();
   }
 }

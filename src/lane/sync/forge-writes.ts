@@ -3,6 +3,7 @@ import {
   flakeIssue,
   landedComment,
   notQueuedComment,
+  resolvedComment,
   supersededComment,
 } from '../../domain/comments.ts';
 import type { EventOf, LaneEvent } from '../../domain/events.ts';
@@ -58,6 +59,11 @@ export function writesFor(deps: Deps, event: LaneEvent): ForgeWrite[] {
       ];
     case 'merged':
       return [...markMerged(deps, event), ...unlabel(deps, event.pr, event.head_sha)];
+    case 'resolved': {
+      const note = { pr: Number(event.pr), topic: 'resolved', body: resolvedComment(event) };
+      const what = `the comment on what was resolved in ${prName(event.pr)}`;
+      return [{ key: `resolved/${event.pr}`, what, send: () => host.notices.ensureComment(note) }];
+    }
     case 'closed':
       return unlabel(deps, event.pr, event.head_sha);
     case 'superseded': {

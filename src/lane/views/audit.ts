@@ -1,6 +1,7 @@
 import { prsOf } from '../../domain/candidates.ts';
+import type { Commit } from '../../domain/commits.ts';
 import type { AuditView } from '../../domain/views.ts';
-import type { Commit, Remote, Repository } from '../../ports/repository.ts';
+import type { Remote, Repository } from '../../ports/repository.ts';
 import type { LaneStore } from '../../ports/store.ts';
 
 export interface AuditDeps {

@@ -1,5 +1,6 @@
 import { assess, type Observed } from '../../domain/assessment.ts';
 import { prsOf } from '../../domain/candidates.ts';
+import { textOf } from '../../domain/changes.ts';
 import { LaneFault } from '../../domain/errors.ts';
 import type { Facts, Strategy } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
@@ -11,6 +12,7 @@ import type { PlanView } from '../../domain/views.ts';
 import type { Rules } from '../../ports/forge.ts';
 import type { Assemble } from '../landing/assemble.ts';
 import { reasonFor } from '../queue/endings.ts';
+import type { Landed } from '../queue/landed.ts';
 import { type PinningDeps, pinRequests } from '../queue/pinning.ts';
 import { type FactsDeps, factsOf } from '../schedule/facts.ts';
 
@@ -19,7 +21,9 @@ const ROWS_READ = 100;
 type LeftOut = PlanView['left_out'];
 
 export interface PreviewDeps extends FactsDeps {
-  readonly config: Pick<LaneConfig, 'name' | 'batchSize' | 'label' | 'holdLabel'>;
+  readonly config: Pick<LaneConfig, 'name' | 'batchSize' | 'label' | 'holdLabel' | 'commit'>;
+  readonly landed: Pick<Landed, 'among'>;
+  readonly stopping: AbortSignal;
   readonly pinning: PinningDeps;
   readonly rules: Rules | null;
   readonly admitsForks: boolean;
@@ -29,7 +33,7 @@ export interface PreviewDeps extends FactsDeps {
 
 /** The next candidate as things stand. It changes no row, and writes nothing to the forge. */
 export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[]): Promise<PlanView> {
-  const { forge, remote, repository } = deps.pinning;
+  const { forge, remote } = deps.pinning;
   const branch = await deps.branch.resolveName();
   const landing = deps.branch.landingUnder((await deps.rules?.read(branch)) ?? null);
   if (landing.obstacle) throw new LaneFault('rules', landing.obstacle.reason, landing.obstacle.remedy);
@@ -41,7 +45,7 @@ export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[
   const wanted = [...pulls.values()].filter((pull) => pull.state === 'open');
   const { tip, missing } = await remote.fetch(branch, wanted);
   const heads = rows.map((row) => row.head);
-  const onBranch = await repository.containedIn(tip.commit, heads);
+  const onBranch = await deps.landed.among(tip.commit, heads);
   const ready = rows.filter((row) => {
     const seen = {
       pull: pulls.get(row.pr),
@@ -64,7 +68,16 @@ export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[
   const chosen = choice.rows.flatMap((id) => ready.filter((row) => row.id === id));
   for (const row of ready)
     if (!chosen.includes(row)) leftOut.push({ pr: row.pr, reason: 'it waits for a later candidate' });
-  const { candidate, conflicts } = await deps.assemble(tip, chosen);
+  const described = chosen.map((row) => {
+    const pull = pulls.get(row.pr);
+    return pull ? { ...row, ...textOf(pull, deps.config.commit), inFork: pull.branch === null } : row;
+  });
+  const { candidate, conflicts, redundant } = await deps.assemble(
+    { name: branch, tip, landing },
+    described,
+    deps.stopping,
+  );
+  for (const { pr } of redundant) leftOut.push({ pr, reason: `${branch} already has all its changes` });
   const { commit, tree, steps } = candidate;
   const certified = deps.certificates.get(tree) !== null;
   return {
@@ -80,6 +93,7 @@ export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[
       head_sha: step.head,
       tree_before: step.treeBefore,
       tree_after: step.treeAfter,
+      ...(step.resolved && { resolved: [...step.resolved] }),
     })),
     conflicts: conflicts.map(({ row, paths, rivals }) => ({
       pr: row.pr,

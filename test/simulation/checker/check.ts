@@ -11,6 +11,7 @@ import { sendingsOf } from './landings.ts';
 import { everyHistoryEnds } from './liveness.ts';
 import { goodRowsLand, settlesOnlyWhenDone, standstillsAreTold } from './progress.ts';
 import {
+  changesLandWhole,
   doubtMeansNo,
   noBypass,
   onlyPassedTreesLand,
@@ -27,6 +28,7 @@ const OF_A_LANE = [
   onlyPassedTreesLand,
   onlyPinnedHeadsLand,
   whatLandedIsChecked,
+  changesLandWhole,
   noBypass,
   doubtMeansNo,
   noBlameWithoutEvidence,

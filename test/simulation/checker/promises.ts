@@ -24,16 +24,15 @@ export function* onlyPassedTreesLand(lane: LaneRecord, sendings: Sending[]) {
       if (!passed) yield `the write at ${at} of ${commit} onto ${tip.tip} gives no tree that passed`;
     } else {
       // The merge must be the next step to a tree that passed, with every row on the way still queued.
-      const planned = lane.all('built').some(({ steps, index }) => {
-        const next = steps.findIndex(
-          ({ head, before }) => head === commit && before === graph.node(tip.tip).tree,
-        );
-        const rest = next === -1 || index > at ? [] : steps.slice(next);
-        return rest.some(
-          ({ after }, place) =>
-            lane.hasPassed(after, at) && rest.slice(0, place + 1).every(({ head }) => lane.rowAt(head, at)),
-        );
-      });
+      const steps = lane.all('built').filter(({ index, head }) => index < at && lane.rowAt(head, at));
+      const reached = new Set(
+        steps.flatMap(({ head, before, after }) =>
+          head === commit && before === graph.node(tip.tip).tree ? [after] : [],
+        ),
+      );
+      for (const tree of reached)
+        for (const { before, after } of steps) if (before === tree) reached.add(after);
+      const planned = [...reached].some((tree) => lane.hasPassed(tree, at));
       if (!planned) yield `the merge at ${at} of ${commit} onto ${tip.tip} leads to no tree that passed`;
     }
   }
@@ -143,6 +142,42 @@ export function* whatLandedIsChecked(lane: LaneRecord, sendings: Sending[]) {
   }
 }
 
+/**
+ * Each PR is one commit, by the lane's method, with all its changes and no others: the tree that merging it would give had
+ * nothing ever been squashed. Only a path with a rule may differ, and then the lane has said so.
+ */
+export function* changesLandWhole(lane: LaneRecord, sendings: Sending[]) {
+  const { graph, setup } = lane.site;
+  const ruled = setup.policy.resolve.flatMap((rule) => rule.paths);
+  for (const { at, mode, commit, tip, expected } of landings(sendings)) {
+    if (!commit || !tip) continue;
+    const steps = mode === 'per_pr' ? [{ parents: [tip.tip], merged: commit, tree: expected }] : [];
+    for (
+      let made = graph.node(commit);
+      mode !== 'per_pr' && !graph.contains(tip.tip, made.commit);
+      made = graph.node(made.parents[0]!)
+    ) {
+      steps.push({ parents: [...made.parents], merged: made.merged!, tree: made.tree });
+      if ((made.parents.length === 1) !== (setup.policy.mergeMethod === 'squash'))
+        yield `${made.commit} is by another method`;
+    }
+    for (const { parents, merged, tree } of steps) {
+      const whole = graph.mergeTrees(parents[0]!, merged, { view: 'contents' });
+      const astray = tree && [...graph.addedPaths(tree, whole.tree), ...graph.addedPaths(whole.tree, tree)];
+      if (
+        !astray?.every((path) => whole.paths.includes(path)) ||
+        !whole.paths.every((path) => ruled.includes(path))
+      )
+        yield `the write at ${at} does not bring ${merged} whole: ${astray?.join()}`;
+      const end = lane.rowAt(merged, at)?.end;
+      const isTold = lane.told('resolved').some(({ row_id }) => row_id === end?.row_id);
+      const isThisWrite = end?.type === 'merged' && graph.node(end.commit).tree === tree;
+      if (whole.paths.length > 0 && isThisWrite && !isTold)
+        yield `the conflict of ${merged} was resolved in silence`;
+    }
+  }
+}
+
 /** A commit that the lane had tested on, and that was force-pushed away, comes back only if someone insists. */
 export function* purgedCommitsStayOut(lane: LaneRecord, sendings: Sending[]) {
   const { graph } = lane.site;
@@ -177,12 +212,15 @@ export function* noBypass(lane: LaneRecord, sendings: Sending[]) {
     const urgent = (row: RowRecord) => lane.askedFor(row, at).some(({ request }) => request.urgent);
     if (lane.isPaused(at) && !rows.every(urgent)) yield `the write at ${at} was sent in a pause`;
     const { forge, policy } = lane.site.setup;
+    const method = mode === 'batch_pr' && policy.mergeMethod === 'squash' ? 'linear' : policy.mergeMethod;
+    if (sent.write.call === 'merge' && sent.write.method !== method)
+      yield `the merge at ${at} is by ${sent.write.method}`;
     if (mode === 'push' && forge && policy.landing !== 'push')
       yield `the push at ${at} goes around the forge`;
   }
   for (const { write, index } of lane.all('sent')) {
     if (write.call !== 'push' || write.branch.startsWith('lane/')) continue;
-    const forward = write.from && write.to && lane.site.graph.contains(write.to, write.from);
+    const forward = write.from && write.to && lane.site.graph.descendsFrom(write.to, write.from);
     if (!forward) yield `the push at ${index} would rewrite ${write.branch}`;
   }
 }

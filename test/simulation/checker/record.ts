@@ -73,7 +73,7 @@ export class LaneRecord {
     const { graph } = this.site;
     const heads: CommitSha[] = [];
     for (let at = commit; !graph.contains(base, at); at = graph.node(at).parents[0]!) {
-      heads.unshift(graph.node(at).parents[1] ?? at);
+      heads.unshift(graph.node(at).merged ?? at);
     }
     return heads;
   }

@@ -1,3 +1,4 @@
+import type { CommitSha } from '../../../src/domain/ids.ts';
 import { effectOf, type Sending } from './landings.ts';
 import type { Ending, LaneRecord, RowRecord, RunRecord, Told } from './record.ts';
 
@@ -26,7 +27,7 @@ export function* oneFaultBlamesNobody(lane: LaneRecord) {
     if (event.type === 'failed' && event.run_id !== undefined) {
       const breaks = runs.some(({ commit, tree }) => {
         const under = lane.site.treeOf(graph.node(commit).parents[0]!);
-        return graph.node(commit).parents[1] === head && !suite.passes(tree) && suite.passes(under);
+        return graph.node(commit).merged === head && !suite.passes(tree) && suite.passes(under);
       });
       if (!breaks) faults = /flake|timeout|suite outage/;
     } else if (
@@ -56,8 +57,8 @@ function isProved(lane: LaneRecord, row: RowRecord, failed: Told<'failed'>) {
   const last = reds.find(({ run }) => run === failed.run_id);
   if (!last || lane.hasPassed(last.tree, failed.index)) return false;
   const isOnPassedTree = ({ commit }: RunRecord) => {
-    const [under, head] = graph.node(commit).parents;
-    return pins.includes(head!) && lane.hasPassed(graph.node(under!).tree, failed.index);
+    const { parents, merged } = graph.node(commit);
+    return pins.includes(merged!) && lane.hasPassed(graph.node(parents[0]!).tree, failed.index);
   };
   // A red base voids the reds that were gathered on it.
   const voidBefore = lane.told('develop_red', 'develop_green').findLast(({ index }) => index < failed.index);
@@ -75,13 +76,24 @@ function isProved(lane: LaneRecord, row: RowRecord, failed: Told<'failed'>) {
 
 function doesConflict(
   lane: LaneRecord,
-  _row: RowRecord,
-  { base, head_sha, index, conflicts_with }: Told<'failed'>,
+  row: RowRecord,
+  { base, head_sha, index, conflicts_with, paths }: Told<'failed'>,
 ) {
-  const { graph, pulls } = lane.site;
+  const { graph, pulls, setup } = lane.site;
   const others = base ? [base] : (pulls.get(conflicts_with?.[0] ?? 0)?.heads ?? []);
   const real = !base || lane.wasOnBranch(base, index);
-  return real && others.some((other) => graph.merge(other, head_sha, 'trial').kind === 'conflict');
+  const ruled = setup.policy.resolve.flatMap((rule) => rule.paths);
+  const perPull = setup.forge !== null && ['auto', 'per_pr'].includes(setup.policy.landing);
+  const mustMergeAsIs = !base || (perPull && pulls.get(row.pr)?.fork);
+  const needsPerson = (other: CommitSha) => {
+    const whole = graph.mergeTrees(other, head_sha, { view: 'contents' });
+    const plain = graph.mergeTrees(other, head_sha);
+    if (mustMergeAsIs) return whole.paths.length + plain.paths.length > 0 || whole.tree !== plain.tree;
+    const unruled = whole.paths.filter((path) => !ruled.includes(path));
+    if (unruled.length > 0) return unruled.join() === paths.join();
+    return whole.paths.includes('lock') && lane.faultsBefore(index, /resolver/) > 0;
+  };
+  return real && others.some(needsPerson);
 }
 
 function wasRefused(lane: LaneRecord, row: RowRecord, { index, reason }: Told<'failed'>) {

@@ -68,6 +68,27 @@ export const ARRIVALS = {
     const above = people.open(dice.chance(0.3) ? [`fix/${test}`] : [], {}, under.head);
     people.ask(dice.chance(0.6) ? [under, above] : [above, under]);
   },
+  'a PR that undoes part of another': (people) => {
+    const dice = diceOf(people);
+    const scratch = `scratch/${people.site.suite.newTest()}`;
+    const under = people.open([scratch, `draft/${scratch}`]);
+    const paths = [`-${scratch}`, ...(dice.chance(0.5) ? [`draft/${scratch}`] : [])];
+    const above = people.open(
+      paths,
+      { fork: people.site.setup.forge !== null && dice.chance(0.2) },
+      under.head,
+    );
+    if (dice.chance(0.3)) people.push(under.branch);
+    if (dice.chance(0.6)) return people.ask([under, above]);
+    people.ask([under]);
+    return soon(people, () => people.ask([above]));
+  },
+  'PRs that add to a changelog': opening(() => [['changelog'], ['changelog'], ['changelog']]),
+  'PRs that add a dependency': opening((test) => [
+    ['lock'],
+    ['lock', 'changelog', ...(test % 4 ? [] : [`bad/${test}`])],
+    ['lock'],
+  ]),
   'a stack': onForge((people) => {
     const dice = diceOf(people);
     const stack = [people.open()];
@@ -134,6 +155,12 @@ export const DISTURBANCES = {
     return batch !== undefined && people.daemon.call((engine) => engine.cancel(batch.batch_id));
   },
   'a dequeue': toPull((people, pull) => people.dequeue(pull)),
+  'a landed head is sent again': (people) => {
+    const { graph, pulls, tip } = people.site;
+    const landed = [...pulls.values()].filter((pull) => !pull.openedByLane && graph.contains(tip, pull.head));
+    const pull = diceOf(people).pick(landed);
+    return pull !== undefined && people.enqueue([pull], { retry: diceOf(people).chance(0.5) });
+  },
   'a retry': toPull((people, pull) => people.ask([pull], { retry: true })),
   'new options': toPull((people, pull) =>
     people.enqueue(

@@ -14,7 +14,7 @@ import { migrate } from '../../../src/store/database.ts';
 import { createStore } from '../../../src/store/store.ts';
 import { forgeOn } from './forge.ts';
 import { recorded, scriptedGate } from './gates.ts';
-import { mirrorOn, remoteOn } from './git.ts';
+import { mirrorOn, remoteOn, resolverOn } from './git.ts';
 import { Process } from './process.ts';
 import type { Site } from './site.ts';
 import { GATE_TIMEOUT_MS } from './suite.ts';
@@ -190,6 +190,15 @@ function laneOn(wire: Wire, store: Store, clock: Clock, logger: Logger): LanePar
     config: setup.policy,
     address: `https://forge.invalid/team/${name}`,
     store: store.lane(name, 'daemon'),
-    adapters: { remote, repository, forge, refs, gate: recorded(wire, gate), tidy: chore, close: chore },
+    adapters: {
+      remote,
+      repository,
+      resolver: resolverOn(wire),
+      forge,
+      refs,
+      gate: recorded(wire, gate),
+      tidy: chore,
+      close: chore,
+    },
   };
 }

@@ -1,5 +1,5 @@
 import { LaneFault } from '../../../src/domain/errors.ts';
-import type { CommitSha } from '../../../src/domain/ids.ts';
+import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
 import type { MergeOutcome, Pull, PullSummary, Readiness } from '../../../src/domain/pulls.ts';
 import type { Forge, PullHost } from '../../../src/ports/forge.ts';
 import type { Shown, Write } from './journal.ts';
@@ -16,6 +16,8 @@ export function forgeOn(wire: Wire, setup: ForgeSetup): Forge {
       ...summaryOf(site, pull),
       state: pull.state,
       title: pull.branch,
+      body: '',
+      author: null,
       source: { ref: `refs/pull/${pull.pr}/head` },
       readiness: readinessOf(site, shown),
       behind: setup.upToDateReadable && isBehind(site, pull),
@@ -54,6 +56,7 @@ function hostOn(wire: Wire, setup: ForgeSetup): PullHost {
       ensureMarkedMerged: (pr) => wire.request('mark merged', () => pullOf(pr).state === 'merged'),
     },
     rules: {
+      readCommitRules: () => Promise.reject(new Error('only `doctor` asks')),
       read: () =>
         wire.request('rules', () => ({
           protected: site.setup.policy.landing !== 'push',
@@ -62,14 +65,14 @@ function hostOn(wire: Wire, setup: ForgeSetup): PullHost {
           upToDateSetting: 'strict',
           forbidden: {},
           obstacle: site.outages.has('rules')
-            ? { reason: 'merge commits are forbidden', remedy: 'Allow them.' }
+            ? { reason: 'the branch is locked', remedy: 'Unlock it.' }
             : null,
         })),
     },
     merges: {
-      merge(pr, pin) {
-        const write = { call: 'merge', pr, pin } as const;
-        return wire.write(write, () => merge(site, pullOf(pr), write), true);
+      merge(pr, pin, { method, message }) {
+        const write = { call: 'merge', pr, pin, method } as const;
+        return wire.write(write, () => merge(site, pullOf(pr), write, message ?? `Merge ${pr}`), true);
       },
     },
     checks: { read: (commit) => wire.request('checks', () => site.suite.checksOn(commit)) },
@@ -97,7 +100,15 @@ function summaryOf(site: Site, pull: PullRecord): PullSummary {
   return { pr, head: site.show(pull).head, target, branch: fork ? null : branch, labels: [...labels] };
 }
 
-function readinessOf(site: Site, { head, target, unmet }: Shown): Readiness {
+function readinessOf(site: Site, shown: Shown): Readiness {
+  const otherwise = byRules(site, shown);
+  if (site.graph.mergeTrees(site.branches.get(shown.target)!, shown.head).paths.length === 0)
+    return otherwise;
+  if (!site.setup.forge?.hidesConflicts) return { kind: 'conflict', reason: 'it has conflicts', otherwise };
+  return otherwise.kind === 'ready' ? { kind: 'unknown', reason: 'the forge is still checking' } : otherwise;
+}
+
+function byRules(site: Site, { head, unmet }: Shown): Readiness {
   if (unmet.includes('draft')) return { kind: 'unmet', reason: 'it is a draft' };
   if (unmet.includes('review')) return { kind: 'unmet', reason: 'it needs a review' };
   if (unmet.includes('checks')) {
@@ -107,12 +118,13 @@ function readinessOf(site: Site, { head, target, unmet }: Shown): Readiness {
       : { kind: 'pending', reason: 'lint has not finished', started: state !== null };
   }
   if (unmet.includes('unknown')) return { kind: 'unknown', reason: 'the forge is still checking' };
-  const trial = site.graph.merge(site.branches.get(target) as CommitSha, head, 'trial');
-  return trial.kind === 'conflict' ? { kind: 'conflict', reason: 'it has conflicts' } : { kind: 'ready' };
+  return { kind: 'ready' };
 }
 
 function isBehind(site: Site, pull: PullRecord) {
-  return !!site.setup.forge?.upToDate && pull.target === 'main' && !site.graph.contains(pull.head, site.tip);
+  return (
+    !!site.setup.forge?.upToDate && pull.target === 'main' && !site.graph.descendsFrom(pull.head, site.tip)
+  );
 }
 
 function openBatchPull(site: Site, branch: string) {
@@ -128,7 +140,12 @@ function openBatchPull(site: Site, branch: string) {
   return pull;
 }
 
-function merge(site: Site, pull: PullRecord, write: Write & { call: 'merge' }): MergeOutcome {
+function merge(
+  site: Site,
+  pull: PullRecord,
+  write: Write & { call: 'merge' },
+  message: string,
+): MergeOutcome {
   const refused = (reason: string) => ({ kind: 'refused', reason }) as const;
   if (pull.state !== 'open') return refused('it is not open');
   if (write.pin !== null && write.pin !== pull.head) return { kind: 'head-moved' };
@@ -140,23 +157,39 @@ function merge(site: Site, pull: PullRecord, write: Write & { call: 'merge' }): 
   if (site.strikes('busy forge')) return { kind: 'busy', reason: 'try again later' };
 
   const base = site.branches.get(pull.target) as CommitSha;
-  const step = site.graph.merge(base, pull.head, `Merge pull request ${pull.pr}`);
-  if (step.kind !== 'merged') return refused('it cannot be merged');
-  const wrong = pull.target === 'main' && site.strikes('wrong merge');
-  const commit = wrong ? wrongMerge(site, base, pull.head, step.commit) : step.commit;
+  const { graph } = site;
+  const { tree, paths } = graph.mergeTrees(base, pull.head);
+  if (paths.length > 0 || graph.descendsFrom(base, pull.head)) return refused('it cannot be merged');
+  const make = (of: TreeHash, text: string) =>
+    write.method === 'merge'
+      ? graph.commit([base, pull.head], of, text)
+      : graph.commit([base], of, text, pull.head);
+  let commit: CommitSha | null;
+  if (write.method === 'linear') commit = linear(site, base, pull.head);
+  else if (pull.target === 'main' && site.strikes('wrong merge')) {
+    // It drops the work that the base has gained, adds work of its own, or squashes though it was asked to merge.
+    const way = site.world.dice.pick(
+      write.method === 'merge' ? ['drops', 'adds', 'squashes'] : ['drops', 'adds'],
+    );
+    const wrong = way === 'drops' ? site.treeOf(pull.head) : graph.edited(tree, `stray/${tree}`);
+    commit = way === 'squashes' ? graph.commit([base], tree, 'Squash') : make(wrong, message);
+  } else commit = make(tree, site.strikes('replaced message') ? `PR ${pull.pr}` : `${message}By the forge\n`);
+  if (commit === null) return refused('it cannot be rebased');
   pull.state = 'merged';
   site.move(pull.target, commit, write);
   return { kind: 'merged', commit };
 }
 
-/** It drops the work that the base has gained, adds work of its own, or squashes. */
-function wrongMerge(site: Site, base: CommitSha, head: CommitSha, right: CommitSha) {
-  const { graph } = site;
-  const way = site.world.dice.pick(['drops', 'adds', 'squashes']);
-  if (way === 'squashes') return graph.graft([base], right, 'Squash');
-  return graph.graft(
-    [base, head],
-    way === 'drops' ? head : graph.edit(right, `stray/${right}`),
-    'Wrong merge',
-  );
+function linear({ graph, setup }: Site, base: CommitSha, head: CommitSha): CommitSha | null {
+  if (!setup.forge?.rebases) return graph.descendsFrom(head, base) ? head : null;
+  const copy = (commit: CommitSha): CommitSha | null => {
+    if (graph.descendsFrom(base, commit)) return base;
+    const { parents, message, merged } = graph.node(commit);
+    const onto = copy(parents[0]!);
+    const picked = onto && graph.cherryPick(onto, commit);
+    return picked?.paths.length === 0
+      ? graph.commit([onto!], picked.tree, `${message}Rebased\n`, merged)
+      : null;
+  };
+  return copy(head);
 }

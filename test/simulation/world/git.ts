@@ -1,6 +1,8 @@
 import type { CommitSha } from '../../../src/domain/ids.ts';
-import type { MergeStep, PushOutcome, Remote, Repository } from '../../../src/ports/repository.ts';
-import type { Step, Write } from './journal.ts';
+import type { PushOutcome, Remote, Repository } from '../../../src/ports/repository.ts';
+import type { Resolved, Resolver } from '../../../src/ports/resolver.ts';
+import { repositoryOf } from '../../support/sim/repository.ts';
+import type { Write } from './journal.ts';
 import type { Site } from './site.ts';
 import type { Wire } from './wire.ts';
 
@@ -22,40 +24,59 @@ export function mirrorOn(wire: Wire): Repository {
     return commit;
   };
   const among = (heads: readonly CommitSha[]) => heads.filter((head) => isMirrored(site, head));
-  const made = (step: MergeStep) => {
-    if (step.kind === 'merged') keep(site, step.commit);
-    return step;
+  const git = repositoryOf(graph);
+  const made = (commit: CommitSha) => {
+    const { parents, tree, merged } = graph.node(keep(site, commit));
+    site.note({ kind: 'built', head: merged!, before: site.treeOf(parents[0]!), after: tree });
+    return commit;
   };
 
   return {
-    describe: (commit) => wire.local(() => graph.describe(had(commit))),
-    assemble: (base, pins) =>
+    describe: (commit) => wire.local(() => git.describe(had(commit))),
+    merge: (into, { head, squashed }) =>
+      wire.local(() => git.merge(had(into), { head: had(head), squashed: squashed.map(had) })),
+    commit: (fields) =>
+      wire.local(async () => made(await git.commit({ ...fields, parents: fields.parents.map(had) }))),
+    commitWhileClean: (tip, changes) =>
       wire.local(async () => {
-        for (const { head } of pins) had(head);
-        const results = (await graph.assemble(had(base), pins)).map(made);
-        const steps: Step[] = [];
-        for (const [index, result] of results.entries()) {
-          if (result.kind !== 'merged') continue;
-          const before = steps.at(-1)?.after ?? site.treeOf(base);
-          steps.push({ head: pins[index]!.head, before, after: result.tree });
-        }
-        site.note({ kind: 'built', steps });
+        for (const { head } of changes) had(head);
+        const results = await git.commitWhileClean(had(tip), changes);
+        for (const { commit } of results) made(commit);
         return results;
       }),
-    update: (pin, base) =>
-      wire.local(async () => made(await graph.update({ pr: pin.pr, head: had(pin.head) }, had(base)))),
-    attempt: (commit, attempt) =>
-      wire.local(async () => keep(site, await graph.attempt(had(commit), attempt))),
-    containedIn: (tip, heads) => wire.local(() => graph.containedIn(had(tip), among(heads))),
-    beyond: (tip, heads) => wire.local(() => graph.beyond(had(tip), among(heads))),
-    authorOf: () => wire.local(() => graph.authorOf()),
-    builtOn: (ancestor, heads) => wire.local(() => graph.builtOn(had(ancestor), among(heads))),
-    firstParents: (tip, range) => wire.local(() => graph.firstParents(had(tip), range)),
-    changedPaths: (base, head) => wire.local(() => graph.changedPaths(had(base), had(head))),
+    attempt: (commit, attempt) => wire.local(async () => keep(site, await git.attempt(had(commit), attempt))),
+    containedIn: (tip, heads) => wire.local(() => git.containedIn(had(tip), among(heads))),
+    beyond: (tip, heads) => wire.local(() => git.beyond(had(tip), among(heads))),
+    authorOf: (commit) => wire.local(() => git.authorOf(commit)),
+    builtOn: (ancestor, heads) => wire.local(() => git.builtOn(had(ancestor), among(heads))),
+    firstParents: (tip, range) => wire.local(() => git.firstParents(had(tip), range)),
+    firstParentsAfter: (tip, forks) => wire.local(() => git.firstParentsAfter(had(tip), forks.map(had))),
+    changedPaths: (base, head) => wire.local(() => git.changedPaths(had(base), had(head))),
     resolve: (prefix) =>
       wire.local(async () => {
-        const commit = await graph.resolve(prefix);
+        const commit = await git.resolve(prefix);
         return commit && isMirrored(site, commit) ? commit : null;
+      }),
+  };
+}
+
+/** A union keeps the edits of both sides. A command takes time, may fail, and never gives the same result twice. */
+export function resolverOn(wire: Wire): Resolver {
+  const { site } = wire;
+  const { graph, world } = site;
+  return {
+    resolve: ({ into, incoming: { head, squashed }, resolutions }, signal) =>
+      wire.local(async (): Promise<Resolved> => {
+        const { tree } = graph.mergeTrees(into, head, { also: squashed });
+        const paths = resolutions.flatMap((resolution) => ('run' in resolution ? resolution.paths : []));
+        const key = `${tree} ${head}`;
+        if (paths.length > 0 && !site.savedResolutions.has(key)) {
+          await wire.process.clock.sleep(world.dice.between(500, 8000), signal);
+          if (signal.aborted || site.strikes('resolver fails'))
+            return { kind: 'failed', paths, reason: 'the resolver failed', output: '' };
+          if (!site.savedResolutions.has(key)) site.savedResolutions.set(key, graph.edited(tree, ...paths));
+        }
+        return { kind: 'resolved', tree: site.savedResolutions.get(key) ?? tree };
       }),
   };
 }

@@ -1,6 +1,6 @@
 import type { LaneEvent } from '../../../src/domain/events.ts';
 import type { CommitSha, PrId, TreeHash } from '../../../src/domain/ids.ts';
-import type { MergeOutcome } from '../../../src/domain/pulls.ts';
+import type { ForgeMethod, MergeOutcome } from '../../../src/domain/pulls.ts';
 import type { RowRequest } from '../../../src/domain/requests.ts';
 import type { Verdict } from '../../../src/domain/verdicts.ts';
 import type { LaneStatus } from '../../../src/domain/views.ts';
@@ -20,13 +20,7 @@ export interface Shown {
 
 export type Write =
   | { call: 'push'; branch: string; from: CommitSha | null; to: CommitSha | null }
-  | { call: 'merge'; pr: number; pin: CommitSha | null };
-
-export interface Step {
-  head: CommitSha;
-  before: TreeHash;
-  after: TreeHash;
-}
+  | { call: 'merge'; pr: number; pin: CommitSha | null; method: ForgeMethod };
 
 export type Fact =
   | { kind: 'event'; event: LaneEvent }
@@ -48,7 +42,7 @@ export type Fact =
   | { kind: 'answered'; write: Write; outcome: (MergeOutcome | PushOutcome)['kind'] | 'error' }
   /** `write` is null where someone else moved it. */
   | { kind: 'moved'; branch: string; to: CommitSha | null; write: Write | null }
-  | { kind: 'built'; steps: Step[] }
+  | { kind: 'built'; head: CommitSha; before: TreeHash; after: TreeHash }
   | { kind: 'run began'; run: string; slot: number; base: CommitSha; commit: CommitSha; tree: TreeHash }
   | { kind: 'run called off'; run: string }
   | { kind: 'run ended'; run: string; result: Verdict['result'] }

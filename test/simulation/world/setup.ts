@@ -18,6 +18,8 @@ export const FAULT_RATES = {
   'busy forge': 0.25,
   'refused merge': 0.15,
   'wrong merge': 0.08,
+  'replaced message': 0.3,
+  'resolver fails': 0.15,
   'lagging API': 0.4,
   'unknown mergeability': 0.3,
   'missing head': 0.03,
@@ -31,6 +33,11 @@ export const FAULT_RATES = {
 };
 export type Fault = keyof typeof FAULT_RATES;
 
+export const RESOLVE_RULES: LaneConfig['resolve'] = [
+  { paths: ['changelog'], kind: 'union' },
+  { paths: ['lock'], kind: 'run', command: 'relock' },
+];
+
 export interface ForgeSetup {
   reviews: boolean;
   dismissesReviews: boolean;
@@ -39,6 +46,10 @@ export interface ForgeSetup {
   upToDateReadable: boolean;
   /** A PR whose head reaches its target shows as merged. */
   marksMerged: boolean;
+  /** It gives the same answer for a conflict as while it is still checking. */
+  hidesConflicts: boolean;
+  /** It lands a batch PR of squashed rows as copies, and not by fast-forward. */
+  rebases: boolean;
   /** Its record shows whether a head came before a label. */
   ordersLabels: boolean;
 }
@@ -91,6 +102,8 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
     upToDate: guarded(0.25),
     upToDateReadable: dice.chance(0.5),
     marksMerged: dice.chance(0.7),
+    hidesConflicts: dice.chance(0.3),
+    rebases: dice.chance(0.5),
     ordersLabels: dice.chance(0.6),
   };
   return {
@@ -101,6 +114,8 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
       name,
       landing,
       strategy: forced.strategy ?? strategy,
+      mergeMethod: dice.pick(['merge', 'squash'] as const),
+      resolve: dice.chance(0.7) ? RESOLVE_RULES : [],
       branch: dice.chance(0.8) ? 'main' : null,
       batchSize: dice.pick([1, 2, 3, 5, 8, 32, 32]),
       landingTimeoutMs: dice.pick([2, 5]) * 60_000,

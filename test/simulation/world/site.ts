@@ -1,4 +1,4 @@
-import type { CommitSha, PrId } from '../../../src/domain/ids.ts';
+import type { CommitSha, PrId, TreeHash } from '../../../src/domain/ids.ts';
 import { Graph } from '../../support/sim/graph.ts';
 import type { Fact, Shown, Write } from './journal.ts';
 import type { Fault, LaneSetup } from './setup.ts';
@@ -51,6 +51,7 @@ export class Site {
   ]);
   readonly pulls = new Map<PrId, PullRecord>();
   readonly outages = new Set<Outage>();
+  readonly savedResolutions = new Map<string, TreeHash>();
   /** The commits in the lane's mirror, one bit each. */
   mirrored = 0n;
 
@@ -184,7 +185,7 @@ export class Site {
 
   #targetMoved(pull: PullRecord, tip: CommitSha) {
     const { forge } = this.setup;
-    if (forge?.marksMerged && this.graph.contains(tip, pull.head)) pull.state = 'merged';
+    if (forge?.marksMerged && this.graph.descendsFrom(tip, pull.head)) pull.state = 'merged';
     else if (forge && this.strikes('unknown mergeability')) {
       pull.unknownUntilMs = this.world.clock.nowMs() + this.#aMomentMs();
     }

@@ -2,9 +2,8 @@ import Sqlite from 'better-sqlite3';
 import type { LaneEvent } from '../../../src/domain/events.ts';
 import type { Strategy } from '../../../src/domain/facts.ts';
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
-import { LANE_IDENTITY } from '../../../src/domain/people.ts';
 import type { RowRequest } from '../../../src/domain/requests.ts';
-import type { LaneConfig } from '../../../src/domain/settings.ts';
+import { DEFAULT_COMMIT, type LaneConfig } from '../../../src/domain/settings.ts';
 import type { Verdict } from '../../../src/domain/verdicts.ts';
 import { createGitForge } from '../../../src/forges/git/forge.ts';
 import { createEngine, type LaneParts } from '../../../src/lane/engine.ts';
@@ -14,6 +13,7 @@ import { migrate, type OpenDatabase } from '../../../src/store/database.ts';
 import { createStore } from '../../../src/store/store.ts';
 import { VirtualClock } from './clock.ts';
 import { Graph } from './graph.ts';
+import { repositoryOf } from './repository.ts';
 
 export const POLICY: LaneConfig = {
   name: 'app',
@@ -23,7 +23,7 @@ export const POLICY: LaneConfig = {
   landing: 'auto',
   landingTimeoutMs: 2 * 3_600_000,
   mergeMethod: 'merge',
-  commit: { message: null, committer: LANE_IDENTITY, signOff: false, signingKeyFile: null },
+  commit: DEFAULT_COMMIT,
   resolve: [],
   label: null,
   holdLabel: 'hold',
@@ -100,7 +100,8 @@ export async function createWorld(options: WorldOptions) {
   const adapters: LaneParts['adapters'] = {
     remote,
     gate,
-    repository: graph,
+    repository: repositoryOf(graph),
+    resolver: { resolve: () => Promise.reject(new Error('unused')) },
     forge: createGitForge(remote),
     refs: {
       publish: () => Promise.reject(new Error('unused')),

@@ -1,9 +1,10 @@
-import type { CommandGateSettings } from '../../../domain/settings.ts';
+import type { SandboxSettings } from '../../../domain/settings.ts';
 import type { Checkout } from '../../../ports/repository.ts';
 import { type HostVariables, unsandboxedEnvironment, type Variables } from './environment.ts';
 import type { Launch } from './job.ts';
 
 export interface Placement {
+  readonly command: string;
   readonly checkout: Checkout;
   readonly runDir: string;
   readonly variables: Variables;
@@ -25,13 +26,13 @@ export interface Enclosure {
   enclose(placement: Placement): Promise<Enclosed>;
 }
 
-export function noSandbox(settings: CommandGateSettings, host: HostVariables): Enclosure {
+export function noSandbox(settings: SandboxSettings, host: HostVariables): Enclosure {
   return {
     sandboxed: false,
     check: async () => {},
-    enclose: async ({ checkout, variables }) => ({
+    enclose: async ({ command, checkout, variables }) => ({
       launch: {
-        argv: ['/bin/sh', '-c', settings.command],
+        argv: ['/bin/sh', '-c', command],
         cwd: checkout.path,
         env: { ...unsandboxedEnvironment(host, settings), ...variables },
       },

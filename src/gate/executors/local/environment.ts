@@ -1,10 +1,10 @@
-import type { CommandGateSettings } from '../../../domain/settings.ts';
+import type { SandboxSettings } from '../../../domain/settings.ts';
 import type { GateRequest } from '../../../ports/gate.ts';
 import { pickVariables } from '../../../system/environment.ts';
 
 export type Variables = Readonly<Record<string, string>>;
 export type HostVariables = Readonly<Record<string, string | undefined>>;
-type EnvSettings = Pick<CommandGateSettings, 'env' | 'passEnv'>;
+type EnvSettings = Pick<SandboxSettings, 'env' | 'passEnv'>;
 
 const WITHHELD = [
   /^(MERGE_LANE|GITHUB|GH|GITLAB|GLAB|GL|GITEA|FORGEJO|AZURE_DEVOPS|BITBUCKET)_(\w+_)?(TOKEN|PAT)$/,

@@ -52,6 +52,7 @@ async function runCommand(runner: Runner, run: Run, { request, checkout, signal 
   const kept = await runner.kept.restore({ dir: run.dir, slot: request.slot, checkout }, signal);
   const readReports = await watchReports(checkout.path, runner.settings.junit, runner.secrets);
   const enclosed = await runner.enclosure.enclose({
+    command: runner.settings.command,
     checkout,
     runDir: run.dir,
     variables: run.record.variables,

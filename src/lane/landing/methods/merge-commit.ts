@@ -1,17 +1,18 @@
-import assert from 'node:assert/strict';
 import type { CandidateStep } from '../../../domain/candidates.ts';
+import { describeMerge } from '../../../domain/changes.ts';
+import type { Commit } from '../../../domain/commits.ts';
 import type { CommitSha } from '../../../domain/ids.ts';
-import type { Merges } from '../../../ports/forge.ts';
-import type { Commit, Repository } from '../../../ports/repository.ts';
-import type { MergeMethod } from './method.ts';
+import type { LaneConfig } from '../../../domain/settings.ts';
+import type { Repository } from '../../../ports/repository.ts';
+import { LONGEST_WALK, type MergeMethod } from './method.ts';
 
-const LONGEST_WALK = 10_000;
+interface Deps {
+  readonly config: Pick<LaneConfig, 'commit'>;
+  readonly repository: Pick<Repository, 'containedIn' | 'firstParents'>;
+}
 
 /** Each row lands as a merge commit, so its head becomes an ancestor of the branch. */
-export function mergeCommits(
-  repository: Pick<Repository, 'assemble' | 'containedIn' | 'firstParents'>,
-  merges: Merges | null,
-): MergeMethod {
+export function mergeCommits({ config, repository }: Deps): MergeMethod {
   async function firstWith({ head, carried }: CandidateStep, added: Commit[]): Promise<CommitSha | null> {
     const merge = carried ? undefined : added.find((commit) => commit.parents.slice(1).includes(head));
     if (merge) return merge.commit;
@@ -22,11 +23,7 @@ export function mergeCommits(
   }
 
   return {
-    build: (base, pins) => repository.assemble(base, pins),
-    send(pr, head) {
-      assert(merges, 'only a forge has merge calls');
-      return merges.merge(pr, head, { method: 'merge', message: null });
-    },
+    changeFor: (row) => ({ head: row.head, squash: false, ...describeMerge(row, config.commit) }),
     async recognise(steps, { from, tip }) {
       const heads = steps.map((step) => step.head);
       const onBranch = await repository.containedIn(tip, heads);

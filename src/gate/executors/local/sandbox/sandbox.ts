@@ -3,7 +3,7 @@ import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { LaneFault } from '../../../../domain/errors.ts';
-import type { CommandGateSettings } from '../../../../domain/settings.ts';
+import type { SandboxSettings } from '../../../../domain/settings.ts';
 import { copyTree } from '../disk.ts';
 import type { Enclosed, Enclosure, Placement } from '../enclosure.ts';
 import { sandboxedEnvironment, type HostVariables } from '../environment.ts';
@@ -20,7 +20,9 @@ import { findToolchains, type Toolchains } from './toolchains.ts';
 const NOT_A_HOME = /^(\/usr(\/local)?)?(\/(s?bin|lib|share))?\/?$/;
 
 export interface SandboxOptions {
-  readonly settings: CommandGateSettings;
+  readonly settings: SandboxSettings;
+  /** A gate's `setup` may be what makes a mount, and a resolver runs without it. */
+  readonly mountsExist: 'always' | 'after setup' | 'maybe';
   readonly hidden: readonly string[];
   readonly host: HostVariables;
   readonly probe: Probe;
@@ -37,7 +39,13 @@ async function ensureHome(home: string, files: Toolchains['homeFiles']): Promise
   }
 }
 
-export function createSandbox({ settings, hidden, host, ...options }: SandboxOptions): Enclosure {
+export function createSandbox({
+  settings,
+  hidden,
+  mountsExist,
+  host,
+  ...options
+}: SandboxOptions): Enclosure {
   const inherited = sandboxedEnvironment(host, settings);
   const searchPath = inherited.PATH ?? '';
   let probe: Probe | null = options.probe;
@@ -77,7 +85,7 @@ export function createSandbox({ settings, hidden, host, ...options }: SandboxOpt
   async function enclose(placement: Placement): Promise<Enclosed> {
     const { runDir, checkout } = placement;
     const program = await workingProgram();
-    checkMounts(settings.mounts, hidden, true);
+    checkMounts(settings.mounts, hidden, mountsExist !== 'maybe');
     const ownHome = trace(host.HOME || homedir());
     const home = ownHome.exists ? ownHome.real : '/';
     const tools = findToolchains({
@@ -115,7 +123,7 @@ export function createSandbox({ settings, hidden, host, ...options }: SandboxOpt
       '--',
       '/bin/sh',
       '-c',
-      settings.command,
+      placement.command,
     ];
     const argv = [
       program,
@@ -144,8 +152,7 @@ export function createSandbox({ settings, hidden, host, ...options }: SandboxOpt
     sandboxed: true,
     async check() {
       await workingProgram();
-      // `setup` may be what makes a mount.
-      checkMounts(settings.mounts, hidden, settings.setup === null);
+      checkMounts(settings.mounts, hidden, mountsExist === 'always');
     },
     enclose,
   };
