@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/daemon/system-clock.ts';
 import { createSecrets } from '../../src/domain/redaction.ts';
 import { type Mirror, type MirrorOptions, openMirror } from '../../src/git/mirror.ts';
@@ -33,11 +33,13 @@ export function wanted(origin: Origin, ...branches: string[]) {
 export async function candidateOf(mirror: Mirror, origin: Origin, ...branches: string[]) {
   const heads = wanted(origin, ...branches);
   const base = (await mirror.remote.fetch('main', heads)).tip.commit;
-  const steps = await mirror.repository.assemble(
-    base,
-    heads.map(({ head }, at) => ({ pr: branches[at]!, head })),
-  );
-  return { base, steps, commit: steps.findLast((step) => step.kind === 'merged')?.commit ?? base };
+  const steps = await mirror.repository.commitWhileClean(base, heads.map(({ head }, at) => mergeOf(head, branches[at])));
+  expect(steps, 'the merges that were clean').toHaveLength(heads.length);
+  return { base, steps, commit: steps.at(-1)?.commit ?? base };
+}
+
+export function mergeOf(head: string, name = 'a') {
+  return { head, squash: false, author: null, message: `Merge ${name} into main\n\nHead: ${head}\n` };
 }
 
 export async function checkoutOf(mirror: Mirror, origin: Origin, ...branches: string[]) {

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { systemClock } from '../../../src/daemon/system-clock.ts';
 import { CandidateFault } from '../../../src/domain/errors.ts';
 import { scratchDir } from '../../support/basics.ts';
-import { candidateOf, checkoutOf, errorOf, mirrorOf } from '../../support/mirror.ts';
+import { candidateOf, checkoutOf, errorOf, mergeOf, mirrorOf } from '../../support/mirror.ts';
 import { createOrigin, git, type Origin } from '../../support/origin.ts';
 import { pin } from '../../support/outside-content.ts';
 
@@ -188,7 +188,7 @@ test("origin/<branch> is each slot's own base, even if a tag has that name", asy
   for (const slot of [0, 1]) {
     const base = origin.push('release/1', { step: String(slot) });
     await mirror.remote.fetch('release/1', [{ head, source: { ref: 'refs/heads/a' } }]);
-    const [{ commit }] = await mirror.repository.assemble(base, [{ pr: 'a', head }]);
+    const [{ commit }] = await mirror.repository.commitWhileClean(base, [mergeOf(head)]);
     slots.push({
       base,
       ...(await mirror.checkouts.prepare({ slot, commit, base }, new AbortController().signal)),

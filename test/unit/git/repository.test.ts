@@ -4,10 +4,10 @@ import { expect, test } from 'vitest';
 import { parseAddress, secretsOf } from '../../../src/domain/repo-address.ts';
 import { resolveAddress } from '../../../src/git/address.ts';
 import { scratchDir } from '../../support/basics.ts';
-import { candidateOf, checkoutOf, mirrorOf } from '../../support/mirror.ts';
+import { candidateOf, checkoutOf, mergeOf, mirrorOf, wanted } from '../../support/mirror.ts';
 import { createOrigin, git } from '../../support/origin.ts';
 
-test('merges in order, leaving out conflicts and what is already contained', async () => {
+test('merges in order, stops at a conflict, and answers questions about history', async () => {
   const origin = createOrigin({ 'né w\n.txt': 'one\n', '.gitattributes': '* merge=union\n' });
   const parent = origin.branch('parent', { 'né w\n.txt': 'one\ntwo\n' });
   const child = origin.branch('child', { thing: 'file' }, 'parent');
@@ -18,16 +18,14 @@ test('merges in order, leaving out conflicts and what is already contained', asy
   const mirror = await mirrorOf(origin.path);
   const { repository } = mirror;
 
-  const names = ['child', 'parent', 'clash', 'folder', 'stranger', 'main'];
-  const { base, commit, steps } = await candidateOf(mirror, origin, ...names);
-  expect(steps).toEqual([
-    { kind: 'merged', commit, tree: origin.tree('child') },
-    { kind: 'contained' },
-    { kind: 'conflict', paths: ['né w\n.txt'] },
-    { kind: 'conflict', paths: ['thing'] },
-    { kind: 'conflict', paths: [] },
-    { kind: 'contained' },
-  ]);
+  await mirror.remote.fetch('main', wanted(origin, 'clash', 'folder', 'stranger'));
+  const { base, commit, steps } = await candidateOf(mirror, origin, 'child');
+  expect(steps).toEqual([{ commit, tree: origin.tree('child') }]);
+  expect(await repository.commitWhileClean(base, [child, clash].map((head) => mergeOf(head, 'child')))).toEqual(steps);
+  const conflictsWith = async (name) => (await repository.merge(commit, { head: origin.tip(name), squashed: [] })).conflicts;
+  expect(await conflictsWith('clash')).toEqual([{ path: 'né w\n.txt', kind: 'edits' }]);
+  expect(await conflictsWith('folder')).toEqual([{ path: 'thing', kind: 'other' }]);
+  expect(await conflictsWith('stranger')).toEqual([]);
   const unknown = 'f'.repeat(40);
   expect(await repository.containedIn(commit, [parent, clash, unknown])).toEqual(new Set([parent]));
   expect(await repository.builtOn(parent, [parent, child, clash, unknown])).toEqual(new Set([parent, child]));
@@ -39,10 +37,8 @@ test('merges in order, leaving out conflicts and what is already contained', asy
   expect(await repository.resolve(origin.tree().slice(0, 9))).toBeNull();
 
   const again = await repository.attempt(commit, 2);
-  expect(await repository.describe(again)).toEqual({ ...(await repository.describe(commit)), commit: again });
+  expect(await repository.describe(again)).toMatchObject({ tree: origin.tree('child'), parents: [base, child] });
   expect(git(mirror.gitDir, 'log', '-1', '--format=%(trailers:key=Attempt)', again)).toBe('Attempt: 2');
-  const updated = await repository.update({ pr: 'folder', head: origin.tip('folder') }, clash);
-  expect((await repository.describe(updated.commit)).parents).toEqual([origin.tip('folder'), clash]);
   git(mirror.gitDir, 'gc', '-q', '--prune=now');
   for (const kept of [commit, again, stranger]) expect(await repository.resolve(kept)).toBe(kept);
 });
@@ -55,6 +51,9 @@ test('a candidate is the same commit whether it is built at once or step by step
   const mirror = await mirrorOf(origin.path);
   await candidateOf(mirror, origin, names[0]);
   expect((await candidateOf(mirror, origin, ...names)).steps).toEqual(whole.steps);
+  const [{ tree, commit }] = whole.steps;
+  const head = origin.tip(names[0]);
+  expect(await mirror.repository.commit({ ...mergeOf(head, names[0]), tree, parents: [whole.base, head] })).toBe(commit);
   expect(git(mirror.gitDir, 'log', '-1', '--format=%s', whole.steps[0].commit)).toContain(names[0]);
 });
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../../src/daemon/system-clock.ts';
 import { scratchDir, until } from '../../support/basics.ts';
-import { candidateOf, checkoutOf, errorOf, mirrorOf, wanted } from '../../support/mirror.ts';
+import { candidateOf, checkoutOf, errorOf, mergeOf, mirrorOf, wanted } from '../../support/mirror.ts';
 import { createOrigin, git } from '../../support/origin.ts';
 
 /** A mirror that has merged the branches `old` and `gone`. Its real git can be made to wait before one command. */
@@ -102,7 +102,7 @@ test.for<[string, (stage: Stage) => Promise<unknown>]>([
   ],
   [
     'a merge',
-    ({ mirror, origin, old }) => mirror.repository.assemble(origin.tip(), [{ pr: 'old', head: old }]),
+    ({ mirror, origin, old }) => mirror.repository.commitWhileClean(origin.tip(), [mergeOf(old)]),
   ],
   [
     'a checkout',
