@@ -1,5 +1,6 @@
 import { type ConfigKey, configKeys } from '../../src/config/json-schema.ts';
 import { inlineYaml } from '../../src/config/problems.ts';
+import { PLACEHOLDERS } from '../../src/domain/commit-message.ts';
 import { page, table } from './markdown.ts';
 
 const TYPES: Record<string, string> = {
@@ -10,7 +11,7 @@ const TYPES: Record<string, string> = {
   object: 'keys',
 };
 
-const INTRO = `\`serve\` and \`doctor\` read \`./merge-lane.yaml\`, or the file given with \`--config\`. It is YAML, so JSON also works. A lane needs only \`repo\` and \`gate\`:
+const INTRO = `\`serve\` and \`doctor\` read \`./merge-lane.yaml\`, or the file given with \`--config\`; \`run\` reads only a file that it is given. It is YAML, so JSON also works. A lane needs only \`repo\` and \`gate\`:
 
 \`\`\`yaml
 lanes:
@@ -35,6 +36,15 @@ const VALUES = table(
     ['command', 'Text for `sh -c`. Quote it if it starts with a symbol, or holds `: ` or ` #`.'],
   ],
 );
+
+const PLACEHOLDER_MEANINGS: Record<(typeof PLACEHOLDERS)[number], string> = {
+  pr: "`#12` on a forge, or `12` after a `#` or `!`. On plain git, the name of the PR's branch.",
+  title: "The PR's title. On plain git, the subject of the branch's first commit.",
+  body: "The PR's description. On plain git, the body of that commit.",
+  author: "The PR's author.",
+  branch: "The lane's branch.",
+  head: "The SHA of the PR's head.",
+};
 
 function row({ path, required, schema }: ConfigKey, depth: number): string[] {
   const code = (value: unknown): string => `\`${inlineYaml(value)}\``;
@@ -74,8 +84,14 @@ export function renderConfiguration(): string {
       inLane.filter((key) => !inGate.includes(key)),
       2,
     ),
+    '## A commit message',
+    'Put `commit.message` in quotes, since YAML gives a meaning to braces, `: ` and ` #`. With a checks gate or `landing: batch_pr`, it may hold no marker that makes CI skip a commit, such as `[skip ci]`.',
+    table(
+      ['Placeholder', 'Stands for'],
+      PLACEHOLDERS.map((name) => [`\`{${name}}\``, PLACEHOLDER_MEANINGS[name]]),
+    ),
     '## A gate',
-    'Under `lanes.<name>.gate`. A gate has either `command`, with the keys from there to `junit`, or `checks`, with the keys from there to `trust_forks`.',
+    'Under `lanes.<name>.gate`. A gate has either `command`, with the keys from there to `junit`, or `checks`, with the keys from there to `trust_forks`. The keys from `sandbox` to `mounts` also confine the `run` rules of `resolve`, so a checks gate takes them if the lane has such a rule.',
     section(inGate, 3),
   );
 }

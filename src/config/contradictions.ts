@@ -1,20 +1,35 @@
 import { isIP } from 'node:net';
+import { skipMarkerIn } from '../domain/commit-message.ts';
+import { LIMITS } from '../domain/limits.ts';
 import type { DaemonSettings, LaneSettings } from '../domain/settings.ts';
 import { type KeyPath, type Problem, valueAt } from './problems.ts';
 import { parseRepo, repoIdentity } from './repo-url.ts';
-import { CHECKS_GATE_KEYS, COMMAND_GATE_KEYS } from './schema.ts';
+import { CHECKS_GATE_KEYS, COMMAND_GATE_KEYS, SANDBOX_KEYS } from './schema.ts';
 
 // What is wrong only in combination. `input` tells a key that was written from one that has its default.
 
-/** Notes one problem. `path` starts below the lane. */
-type Report = (path: KeyPath, cause: string, remedy: string) => void;
+/** Notes one problem. Paths start below the lane. */
+type Report = (path: KeyPath, cause: string, remedy: string, restsOn?: KeyPath) => void;
+type Written = (...path: KeyPath) => boolean;
 
 function isLoopback(host: string): boolean {
   return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
 }
 
-function checkGate({ gate }: LaneSettings, written: (key: string) => boolean, report: Report): void {
-  if (written('command') && written('checks')) {
+function checkForeignKeys({ gate, resolve }: LaneSettings, written: Written, report: Report): void {
+  const [foreign, owner] =
+    gate.kind === 'command' ? [CHECKS_GATE_KEYS, 'checks'] : [COMMAND_GATE_KEYS, 'command'];
+  const cause = `This applies only to a gate with \`${owner}\``;
+  for (const key of Object.keys(foreign).filter((each) => written('gate', each))) {
+    if (!(key in SANDBOX_KEYS)) report(['gate', key], `${cause}.`, 'Remove it.');
+    else if (!resolve.some((rule) => rule.kind === 'run'))
+      report(['gate', key], `${cause}, or to a \`run\` rule of \`resolve\`.`, 'Remove it.', ['resolve']);
+  }
+}
+
+function checkGate(lane: LaneSettings, written: Written, report: Report): void {
+  const { gate, resolverSandbox } = lane;
+  if (written('gate', 'command') && written('gate', 'checks')) {
     report(['gate', 'checks'], 'A gate is a command or checks, and this has both.', 'Keep one of the two.');
     return;
   }
@@ -27,12 +42,8 @@ function checkGate({ gate }: LaneSettings, written: (key: string) => boolean, re
     return;
   }
   if (gate.kind === 'command' && gate.command === '') return;
-  const [foreign, owner] =
-    gate.kind === 'command' ? [CHECKS_GATE_KEYS, 'checks'] : [COMMAND_GATE_KEYS, 'command'];
-  for (const key of Object.keys(foreign).filter(written)) {
-    report(['gate', key], `This applies only to a gate with \`${owner}\`.`, 'Remove it.');
-  }
-  if (gate.kind === 'command' && gate.sandbox === 'none' && !gate.network) {
+  checkForeignKeys(lane, written, report);
+  if (resolverSandbox.sandbox === 'none' && !resolverSandbox.network) {
     report(
       ['gate', 'network'],
       'Only the sandbox can cut the network, and `sandbox` is none.',
@@ -49,6 +60,48 @@ function checkGate({ gate }: LaneSettings, written: (key: string) => boolean, re
       'Every check is ignored, so nothing could be green.',
       'Leave at least one.',
     );
+  }
+}
+
+function checkMessage({ commit, gate, landing }: LaneSettings, report: Report): void {
+  const marker = skipMarkerIn(commit.message ?? '');
+  if (marker === null || (gate.kind !== 'checks' && landing !== 'batch_pr')) return;
+  const waiting = gate.kind === 'checks' ? 'the gate' : 'a batch PR';
+  report(
+    ['commit', 'message'],
+    `${marker} makes CI skip a commit, so ${waiting} would wait for checks that never start.`,
+    'Take it out of the message.',
+  );
+}
+
+function checkResolveRules({ resolve }: LaneSettings, written: Written, report: Report): void {
+  if (resolve.length > LIMITS.resolveRules) {
+    report(
+      ['resolve'],
+      `There are ${resolve.length} rules, and the most is ${LIMITS.resolveRules}.`,
+      'Join those that do the same: a rule takes a list of `paths`.',
+    );
+  }
+  for (const [at, { paths }] of resolve.entries()) {
+    const [hasWith, hasRun] = ['with', 'run'].map((key) => written('resolve', at, key));
+    if (hasWith && hasRun)
+      report(['resolve', at], 'The rule has both `with` and `run`.', 'Keep one of the two.');
+    if (!hasWith && !hasRun) {
+      report(
+        ['resolve', at],
+        'The rule has neither `with` nor `run`.',
+        'Add `with: union` to keep the lines of both sides, or `run` with a command that writes the files anew.',
+      );
+    }
+    if (paths.every((pattern) => pattern.startsWith('!'))) {
+      report(
+        ['resolve', at, 'paths'],
+        paths.length === 0
+          ? 'The rule has no paths.'
+          : 'Every pattern is an exception, so no path could match.',
+        'Name the files that it resolves, as in `paths: [CHANGELOG.md]`.',
+      );
+    }
   }
 }
 
@@ -108,10 +161,13 @@ function checkRivals(lane: LaneSettings, earlier: readonly LaneSettings[], repor
 export function findContradictions(settings: DaemonSettings, input: unknown): Problem[] {
   const problems: Problem[] = [];
   for (const [at, lane] of settings.lanes.entries()) {
-    const report: Report = (path, cause, remedy) =>
-      problems.push({ path: ['lanes', lane.name, ...path], cause, remedy });
-    const written = (key: string): boolean => valueAt(input, ['lanes', lane.name, 'gate', key]) !== undefined;
+    const inLane = (path: KeyPath): KeyPath => ['lanes', lane.name, ...path];
+    const report: Report = (path, cause, remedy, restsOn = path) =>
+      problems.push({ path: inLane(path), cause, remedy, restsOn: inLane(restsOn) });
+    const written: Written = (...path) => valueAt(input, inLane(path)) !== undefined;
     checkGate(lane, written, report);
+    checkMessage(lane, report);
+    checkResolveRules(lane, written, report);
     if (lane.access.forge === 'git') checkPlainGit(lane, report);
     checkAccess(lane, report);
     checkLabels(lane, report);

@@ -14,6 +14,7 @@ import {
 } from 'yaml';
 import { messageOf, UsageError } from '../domain/errors.ts';
 import type { KeyPath } from './problems.ts';
+import { dropMisreadMessages, misreadPattern, unquotedOn } from './unquoted.ts';
 
 export interface Finding {
   readonly line: number;
@@ -99,8 +100,8 @@ function keepAsTyped(document: Document, lineAt: (offset: number) => number): Fi
           cause: `YAML reads a leading ${node.tag} as a tag, and drops it.`,
           remedy: 'Put the whole value in quotes.',
         });
-      }
-      if (node.value === null && role !== 'key') node.value = undefined;
+        node.value = `${node.tag} ${node.source ?? ''}`.trim();
+      } else if (node.value === null && role !== 'key') node.value = undefined;
       else if (typeof node.value !== 'symbol') node.value = node.source ?? String(node.value);
     },
     Map(_role, node) {
@@ -124,7 +125,8 @@ function keepAsTyped(document: Document, lineAt: (offset: number) => number): Fi
 
 export function readDocument(file: string): ConfigDocument {
   const lineCounter = new LineCounter();
-  const document = parseDocument(decode(file), {
+  const source = decode(file);
+  const document = parseDocument(source, {
     lineCounter,
     prettyErrors: false,
     uniqueKeys: false,
@@ -137,27 +139,31 @@ export function readDocument(file: string): ConfigDocument {
   const [error] = document.errors;
   if (error !== undefined) {
     const message = error.code === 'MULTIPLE_DOCS' ? 'The file holds more than one document' : error.message;
-    const finding = {
-      line: lineAt(error.pos[0]),
-      cause: `Not valid YAML: ${message}.`,
-      remedy: REMEDIES[error.code] ?? QUOTE_IT,
-    };
-    return { data: undefined, findings: [finding], lineOf };
+    const line = lineAt(error.pos[0]);
+    const remedy = REMEDIES[error.code];
+    const unquoted = remedy === undefined ? unquotedOn(source.split('\n')[line - 1] ?? '') : null;
+    const advice = unquoted ?? { cause: `Not valid YAML: ${message}.`, remedy: remedy ?? QUOTE_IT };
+    return { data: undefined, findings: [{ line, ...advice }], lineOf };
   }
-  const findings = keepAsTyped(document, lineAt);
+  const findings = [
+    ...dropMisreadMessages(document, source).map(({ offset, ...advice }) => ({
+      line: lineAt(offset),
+      ...advice,
+    })),
+    ...keepAsTyped(document, lineAt),
+  ];
   try {
     return { data: document.toJS() ?? {}, findings, lineOf };
   } catch (error) {
-    let line = 1;
+    const before = findings.length;
     visit(document, {
-      Alias: (_role, node) => {
-        if (node.resolve(document) === undefined) line = lineAt(node.range?.[0] ?? 0);
+      Alias(_role, node) {
+        if (node.resolve(document) === undefined)
+          findings.push({ line: lineAt(node.range?.[0] ?? 0), ...misreadPattern(`*${node.source}`) });
       },
     });
-    return {
-      data: undefined,
-      findings: [{ line, cause: `Not valid YAML: ${messageOf(error)}.`, remedy: QUOTE_IT }],
-      lineOf,
-    };
+    if (findings.length === before)
+      findings.push({ line: 1, cause: `Not valid YAML: ${messageOf(error)}.`, remedy: QUOTE_IT });
+    return { data: undefined, findings, lineOf };
   }
 }

@@ -11,6 +11,8 @@ export interface Problem {
   readonly path: KeyPath;
   readonly cause: string;
   readonly remedy: string;
+  /** Another key that the finding rests on. If that one is wrong, this may be only an echo of it. */
+  readonly restsOn?: KeyPath;
 }
 
 const EXPECTED: Readonly<Record<string, string>> = {
@@ -37,6 +39,10 @@ export function inlineYaml(value: unknown): string {
 
 function matches(pattern: readonly string[], path: KeyPath): boolean {
   return pattern.length === path.length && pattern.every((part, at) => part === '*' || part === path[at]);
+}
+
+export function startsWith(path: KeyPath, start: KeyPath): boolean {
+  return start.every((key, at) => key === path[at]);
 }
 
 function nameOf(key: ConfigKey): string {

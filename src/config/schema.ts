@@ -1,6 +1,14 @@
 import * as z from 'zod';
 import { LIMITS } from '../domain/limits.ts';
-import { FORGE_NAMES, LANDING_MODES, SANDBOX_MODES, STRATEGY_NAMES } from '../domain/settings.ts';
+import { LANE_IDENTITY } from '../domain/people.ts';
+import {
+  FORGE_NAMES,
+  LANDING_MODES,
+  MERGE_METHODS,
+  SANDBOX_MODES,
+  STRATEGY_NAMES,
+} from '../domain/settings.ts';
+import { EmailAddress, MessageTemplate, PathPattern, PersonName } from './commit-values.ts';
 import {
   BranchName,
   because,
@@ -39,12 +47,8 @@ const Mount = z.preprocess(
   }),
 );
 
-export const COMMAND_GATE_KEYS = {
-  command: optional(
-    Command,
-    "Runs through `sh -c` in the candidate's checkout. Exit 0 is green.",
-    'npm ci && npm test',
-  ),
+/** These confine the `run` rules of `resolve` too. */
+export const SANDBOX_KEYS = {
   sandbox: usually(
     z.enum(SANDBOX_MODES),
     'auto',
@@ -62,6 +66,15 @@ export const COMMAND_GATE_KEYS = {
     ['NPM_CONFIG_CACHE'],
   ),
   mounts: optional(listOf(Mount.meta({ shorthand: true })), 'More paths to show inside the sandbox.'),
+};
+
+export const COMMAND_GATE_KEYS = {
+  command: optional(
+    Command,
+    "Runs through `sh -c` in the candidate's checkout. Exit 0 is green.",
+    'npm ci && npm test',
+  ),
+  ...SANDBOX_KEYS,
   setup: optional(
     Command,
     'Runs before each gate, outside the sandbox, in the folder of this file. Its failure is an error, not a red.',
@@ -115,6 +128,31 @@ const Gate = z.strictObject({
   candidate_refs: usually(DeleteOrDuration, 'delete', 'How long such a branch stays once it has served.'),
 });
 
+const Commit = z.strictObject({
+  message: optional(
+    MessageTemplate,
+    'A template, in quotes. Default: `Merge {pr} into {branch}`; for a squash `{title} ({pr})`, or `{title}` on plain git.',
+    'chore: land {pr}',
+  ),
+  name: usually(PersonName, LANE_IDENTITY.name, "The committer's name."),
+  email: usually(EmailAddress, LANE_IDENTITY.email, "The committer's address."),
+  sign_off: usually(Switch, false, 'Adds a `Signed-off-by` trailer for the committer.'),
+  signing_key_file: optional(Path, 'An SSH private key with no passphrase, to sign with.', './key'),
+});
+
+const ResolveRule = z.strictObject({
+  paths: listOf(PathPattern).meta({
+    description: 'Patterns, as in `.gitignore`. Quote one that starts with `*` or `!`.',
+    examples: [['CHANGELOG.md', '*.lock']],
+  }),
+  with: optional(z.enum(['union']), 'Keeps the lines of both sides.', 'union'),
+  run: optional(
+    Command,
+    "Writes those paths anew, in the gate's sandbox. A rule has either this or `with`.",
+    'npm install --package-lock-only',
+  ),
+});
+
 const Lane = z.strictObject({
   repo: Text.meta({
     title: 'URL or path',
@@ -165,6 +203,19 @@ const Lane = z.strictObject({
     Duration,
     '2h',
     'How long a batch PR, or the front of a serialized lane, may wait.',
+  ),
+  merge_method: usually(
+    z.enum(MERGE_METHODS),
+    'merge',
+    'Whether a PR lands as a merge commit, or squashed into one commit. The lane never switches by itself.',
+  ),
+  commit: Commit.prefault({}).describe(
+    'For the commits that the lane makes, and the message that it gives a forge.',
+  ),
+  resolve: optional(
+    z.array(ResolveRule),
+    `Up to ${LIMITS.resolveRules} rules for conflicts that need no person. The first that matches a path applies.`,
+    [{ paths: ['CHANGELOG.md'], with: 'union' }],
   ),
   label: optional(Text, 'PRs with this label are queued.', 'lane'),
   hold_label: usually(Text, 'hold', 'Stops a PR from merging, by any path.'),

@@ -1,14 +1,23 @@
 import { posix } from 'node:path';
 import { ExplainedError } from '../domain/errors.ts';
-import type { AccessSettings, DaemonSettings, GateSettings, LaneSettings } from '../domain/settings.ts';
+import type {
+  AccessSettings,
+  CommitSettings,
+  DaemonSettings,
+  GateSettings,
+  LaneSettings,
+  ResolveRule,
+  SandboxSettings,
+} from '../domain/settings.ts';
 import { resolvePath, type Surroundings } from './paths.ts';
 import type { KeyPath, Problem } from './problems.ts';
 import { detectForge, parseRepo } from './repo-url.ts';
 import type { Config, LaneConfig } from './schema.ts';
+import { usableSigningKey } from './signing-key.ts';
 
 /** Reads the values below one key. What cannot be read is noted, so that all of it is reported at once. */
 interface Reader {
-  readonly dir: string;
+  readonly where: Surroundings;
   attempt<Value>(key: KeyPath, read: () => Value): Value | null;
   path(key: KeyPath, text: string | undefined): string | null;
 }
@@ -24,13 +33,26 @@ function createReader(where: Surroundings, parent: KeyPath, problems: Problem[])
     }
   }
   return {
-    dir: where.dir,
+    where,
     attempt,
     path: (key, text) => (text === undefined ? null : attempt(key, () => resolvePath(text, where))),
   };
 }
 
-function toGate(gate: LaneConfig['gate'], read: Reader): GateSettings {
+function toSandbox(gate: LaneConfig['gate'], read: Reader): SandboxSettings {
+  return {
+    sandbox: gate.sandbox,
+    network: gate.network,
+    env: gate.env ?? {},
+    passEnv: gate.pass_env ?? [],
+    mounts: (gate.mounts ?? []).map(({ path, writable }, at) => ({
+      path: read.path(['gate', 'mounts', at], path) ?? path,
+      writable,
+    })),
+  };
+}
+
+function toGate(gate: LaneConfig['gate'], sandbox: SandboxSettings, read: Reader): GateSettings {
   if (gate.checks !== undefined) {
     return {
       kind: 'checks',
@@ -46,17 +68,10 @@ function toGate(gate: LaneConfig['gate'], read: Reader): GateSettings {
     kind: 'command',
     command: gate.command ?? '',
     timeoutMs: gate.timeout,
-    sandbox: gate.sandbox,
-    network: gate.network,
-    env: gate.env ?? {},
-    passEnv: gate.pass_env ?? [],
-    mounts: (gate.mounts ?? []).map(({ path, writable }, at) => ({
-      path: read.path(['gate', 'mounts', at], path) ?? path,
-      writable,
-    })),
+    ...sandbox,
     setup: gate.setup ?? null,
     teardown: gate.teardown ?? null,
-    operatorDir: read.dir,
+    operatorDir: read.where.dir,
     keep: (gate.keep ?? []).map((path) => posix.normalize(path).replace(/\/$/, '')),
     junit: gate.junit ?? [],
   };
@@ -90,13 +105,34 @@ function toAccess(lane: LaneConfig, read: Reader): AccessSettings | null {
   };
 }
 
+function toCommit({ commit }: LaneConfig, read: Reader): CommitSettings {
+  const key = commit.signing_key_file;
+  return {
+    message: commit.message ?? null,
+    committer: { name: commit.name, email: commit.email },
+    signOff: commit.sign_off,
+    signingKeyFile:
+      key === undefined
+        ? null
+        : read.attempt(['commit', 'signing_key_file'], () => usableSigningKey(key, read.where)),
+  };
+}
+
+function toResolveRules({ resolve = [] }: LaneConfig): ResolveRule[] {
+  return resolve.map(({ paths, run }) =>
+    run === undefined ? { paths, kind: 'union' } : { paths, kind: 'run', command: run },
+  );
+}
+
 // Nothing runs the gate of a `direct` lane. Should anything ever try, it fails.
 const NO_GATE = { command: 'exit 1', sandbox: 'none' } as const;
 
 function toLane(name: string, lane: LaneConfig, read: Reader): LaneSettings | null {
   const access = toAccess(lane, read);
   const gateless = lane.strategy === 'direct' && (lane.gate.command ?? lane.gate.checks) === undefined;
-  const gate = toGate(gateless ? { ...lane.gate, ...NO_GATE } : lane.gate, read);
+  const gate = gateless ? { ...lane.gate, ...NO_GATE } : lane.gate;
+  const sandbox = toSandbox(gate, read);
+  const commit = toCommit(lane, read);
   if (access === null) return null;
   return {
     name,
@@ -105,6 +141,9 @@ function toLane(name: string, lane: LaneConfig, read: Reader): LaneSettings | nu
     batchSize: lane.batch_size,
     landing: lane.landing,
     landingTimeoutMs: lane.landing_timeout,
+    mergeMethod: lane.merge_method,
+    commit,
+    resolve: toResolveRules(lane),
     label: lane.label ?? null,
     holdLabel: lane.hold_label,
     pollIntervalMs: lane.poll_interval,
@@ -113,7 +152,8 @@ function toLane(name: string, lane: LaneConfig, read: Reader): LaneSettings | nu
     postStatus: lane.post_status,
     flakeIssues: lane.flake_issues,
     access,
-    gate,
+    gate: toGate(gate, sandbox, read),
+    resolverSandbox: sandbox,
     candidateRefs: { prefix: lane.gate.candidate_prefix, keepMs: lane.gate.candidate_refs },
   };
 }

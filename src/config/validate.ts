@@ -1,17 +1,13 @@
 import type { DaemonSettings } from '../domain/settings.ts';
 import { findContradictions } from './contradictions.ts';
 import type { Surroundings } from './paths.ts';
-import { explainIssues, type KeyPath, type Problem, valueAt } from './problems.ts';
+import { explainIssues, type Problem, startsWith, valueAt } from './problems.ts';
 import { Config } from './schema.ts';
 import { toSettings } from './to-settings.ts';
 
 export type Validation =
   | { readonly kind: 'valid'; readonly settings: DaemonSettings }
   | { readonly kind: 'invalid'; readonly problems: readonly Problem[] };
-
-function startsWith(path: KeyPath, start: KeyPath): boolean {
-  return start.every((key, at) => key === path[at]);
-}
 
 /** Takes out what is wrong until the rest fits the schema, so that the rest can be judged in the same go. */
 function salvage(input: unknown): { config: Config; rest: unknown } | null {
@@ -55,7 +51,8 @@ export function validateConfig(input: unknown, where: Surroundings): Validation 
 
   const { settings, problems: unreadable } = toSettings(usable.config, where);
   // Within a lane that lost a key, a later finding may be only an echo of that loss.
-  const echoes = ({ path }: Problem): boolean => misfits.some((misfit) => startsWith(misfit.path, path));
+  const echoes = ({ path, restsOn = path }: Problem): boolean =>
+    misfits.some((misfit) => startsWith(misfit.path, path) || startsWith(misfit.path, restsOn));
   // So may a missing gate, beside an unknown key that is most likely its misspelling.
   const omitted = omissions(usable.config).filter(
     ({ path }) => !misfits.some((misfit) => startsWith(misfit.path, path.slice(0, -1))),

@@ -7,7 +7,7 @@ import { isBranchName } from '../domain/ref-names.ts';
 // The kinds of value that the configuration holds. Every scalar arrives as the text that was typed, so that
 // a branch called 1.10 stays "1.10"; numbers and switches are read here.
 
-function refuse(context: z.RefinementCtx, message: string, remedy: string): never {
+export function refuse(context: z.RefinementCtx, message: string, remedy: string): never {
   context.addIssue({ code: 'custom', message, params: { remedy } });
   return z.NEVER;
 }

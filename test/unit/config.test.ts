@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { loadConfig } from '../../src/config/load.ts';
 import { UsageError } from '../../src/domain/errors.ts';
+import { LANE_IDENTITY } from '../../src/domain/people.ts';
 import { projectRoot, scratchDir } from '../support/basics.ts';
 
 function write(content: string | Buffer) {
@@ -59,6 +60,11 @@ lanes:
     batch_size: 4
     landing: batch_pr
     landing_timeout: 1h30m
+    merge_method: squash
+    commit: { message: "chore: land #{pr}", name: Release Bot, email: bot@example.com, sign_off: true }
+    resolve:
+      - { paths: CHANGELOG.md, with: union }
+      - { paths: ["*.lock", "!vendor/*.lock"], run: make lock }
     label: lane
     hold_label: wait
     poll_interval: 5s
@@ -107,6 +113,9 @@ describe('a valid configuration', () => {
         batchSize: 32,
         landing: 'auto',
         landingTimeoutMs: 120 * MINUTE,
+        mergeMethod: 'merge',
+        commit: { message: null, committer: LANE_IDENTITY, signOff: false, signingKeyFile: null },
+        resolve: [],
         label: null,
         holdLabel: 'hold',
         pollIntervalMs: 30_000,
@@ -141,6 +150,17 @@ describe('a valid configuration', () => {
         batchSize: 4,
         landing: 'batch_pr',
         landingTimeoutMs: 90 * MINUTE,
+        mergeMethod: 'squash',
+        commit: {
+          message: 'chore: land #{pr}',
+          committer: { name: 'Release Bot', email: 'bot@example.com' },
+          signOff: true,
+        },
+        resolve: [
+          { paths: ['CHANGELOG.md'], kind: 'union' },
+          { paths: ['*.lock', '!vendor/*.lock'], kind: 'run', command: 'make lock' },
+        ],
+        resolverSandbox: { sandbox: 'bwrap', network: false, passEnv: ['CACHE'] },
         label: 'lane',
         holdLabel: 'wait',
         pollIntervalMs: 5000,
@@ -317,5 +337,111 @@ describe('a wrong configuration', () => {
     expect(complaint(Buffer.from(lane('', { repo: '/srv/café' }), 'latin1'))).toMatch(
       /:3: .*\nSave the file as UTF-8/,
     );
+  });
+});
+
+describe('`commit`', () => {
+  /** The key is on line 6. */
+  const commit = (key: string, options = {}) => lane(`commit:\n  ${key}`, options);
+
+  test("takes the lane's own name where only an address is given", () => {
+    const email = '7+lane[bot]@users.noreply.github.com';
+    expect(load(commit(`email: ${email}`)).lane.commit.committer).toEqual({ name: 'merge-lane', email });
+  });
+
+  test.each([
+    ['Land {pr} into {branch}', 'Land {pr} into {branch}'],
+    ['Land {title} (#{pr})', 'Land {title} (#{pr})'],
+    ['"Land #{pr}" # a comment', 'Land #{pr}'],
+    ['Land {pr}\n  # a comment', 'Land {pr}'],
+    ['|\n    {title} #{pr}\n\n    {body}', '{title} #{pr}\n\n{body}\n'],
+    ['"{title} [skip ci]"', '{title} [skip ci]'],
+  ])('takes the message %j', (written, message) => {
+    expect(load(commit(`message: ${written}`)).lane.commit.message).toBe(message);
+  });
+
+  test.each([
+    '{title} (#{pr})',
+    '{title}',
+    '{title} #{pr}',
+    '{pr}: {title}',
+    'chore: land {pr}',
+    'Land #{pr}',
+    '#{pr} {title}',
+    '[lane] {title}',
+  ])('asks for quotes around the message %s', (written) => {
+    expect(complaint(commit(`message: ${written}`))).toMatch(
+      /^lane.yaml:6: .*\nPut the whole message in quotes/,
+    );
+  });
+
+  test.each([
+    ['message: "{titel}"', /placeholder \{titel\}\.\nDid you mean \{title\}\?/],
+    ['message: "{pr_number} {sha}"', /Did you mean \{pr\}, \{head\}\?/],
+    ['message: "{{title}}"', /Did you mean \{title\}\?/],
+    ['message: " "', /is empty/],
+    ['name: Bot <bot@example.com>', /holds < or >/],
+    ['name: Acme Inc.', /git would drop/],
+    ['name: "Bot\\nAcked-by: me"', /line break/],
+    ['email: bot', /not an email address/],
+    ['email: <bot@example.com>', /holds < or >/],
+    ['signing_key_file: ./gone', /no file .*gone/],
+    ['signing_key_file: .', /not a key file/],
+    ['signing_key_file: $CREDENTIALS_DIRECTORY/key', /\$CREDENTIALS_DIRECTORY is not set/],
+  ])('refuses %s', (key, expected) => {
+    expect(complaint(commit(key))).toMatch(/^lane.yaml:6: /);
+    expect(complaint(commit(key))).toMatch(expected);
+  });
+
+  test('refuses a marker that skips CI where the lane waits for CI', () => {
+    const message = 'message: "{title} [skip ci]"';
+    expect(complaint(commit(message, { repo: github, gate: '{ checks: ci }' }))).toMatch(
+      /:6: .*\[skip ci\].*the gate/,
+    );
+    expect(complaint(commit(`${message}\nlanding: batch_pr`, { repo: github }))).toMatch(/:6: .*a batch PR/);
+  });
+});
+
+describe('`resolve`', () => {
+  /** The rule starts on line 7. */
+  const rule = (text: string, options = {}) =>
+    lane(`resolve:\n  - { paths: a, with: union }\n  - ${text}`, options);
+  const confined = { repo: github, gate: '{ checks: ci, network: false, pass_env: CACHE }' };
+
+  test.each([
+    ['{ paths: b }', /neither `with` nor `run`/],
+    ['{ paths: b, with: union, run: make }', /both `with` and `run`/],
+    ['{ paths: b, with: ours }', /Choose from union/],
+    ['{ with: union }', /paths: A value is missing/],
+    ['{ paths: [], with: union }', /no paths/],
+    ['{ paths: "!b", with: union }', /Every pattern is an exception/],
+    ['{ paths: ./b, with: union }', /can match no path/],
+    ['paths: a.md, b.md\n    with: union', /as a list/],
+    ['{ paths: [*.lock], run: make }', /in quotes: '\*\.lock'/],
+    ['paths: **/go.sum\n    run: make', /in quotes: '\*\*\/go\.sum'/],
+    ['{ paths: [b, !x], run: make }', /!x.*\n.*in quotes/],
+    ['{ paths: [b, !docs/*.md, c], run: make }', /!docs.*\n.*in quotes/],
+  ])('refuses the rule %j', (text, expected) => {
+    expect(complaint(rule(text))).toMatch(/^lane.yaml:7: /);
+    expect(complaint(rule(text))).toMatch(expected);
+  });
+
+  test('takes 64 rules and no more', () => {
+    const rules = (count: number) => lane(`resolve:\n${'  - { paths: a, with: union }\n'.repeat(count)}`);
+    expect(load(rules(64)).lane.resolve).toHaveLength(64);
+    expect(complaint(rules(65))).toMatch(/:5: .*the most is 64/);
+  });
+
+  test("lets a checks gate carry the sandbox's keys only for a `run` rule", () => {
+    expect(load(rule('{ paths: b, run: make }', confined)).lane.resolverSandbox).toMatchObject({
+      sandbox: 'auto',
+      network: false,
+      passEnv: ['CACHE'],
+    });
+    expect(complaint(rule('{ paths: b, with: union }', confined))).toMatch(/:4: .*network: .*a `run` rule/);
+  });
+
+  test("does not blame the sandbox's keys for a slip in the `run` rule", () => {
+    expect(complaint(rule('{ paths: b, rn: make }', confined))).toMatch(/^lane.yaml:7: .*\n.*`run`\.$/);
   });
 });
