@@ -13,8 +13,8 @@ export type Readiness =
   | { readonly kind: 'unmet'; readonly reason: string }
   /** The forge says that it conflicts with its target. `otherwise`: how it stands by all the other rules. */
   | { readonly kind: 'conflict'; readonly reason: string; readonly otherwise: Readiness }
-  /** A required check is running, or has not reported yet. */
-  | { readonly kind: 'pending'; readonly reason: string; readonly started: boolean }
+  /** A required check is running, or has not reported yet. `briefly`: the forge is only catching up. */
+  | { readonly kind: 'pending'; readonly reason: string; readonly started: boolean; readonly briefly?: true }
   /** All else is met, but the forge has not worked out whether it can merge. */
   | { readonly kind: 'unknown'; readonly reason: string };
 

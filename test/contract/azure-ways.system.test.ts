@@ -2,6 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { policy, TYPES } from '../support/forges/azure/model.ts';
 import { createAzureWorld } from '../support/forges/azure.ts';
 import type { Protection } from '../support/forges/world.ts';
+import { MERGE_COMMIT } from '../support/forges/connect-world.ts';
+import { git } from '../support/origin.ts';
 import { startWithPull } from './start.ts';
 
 async function withPull(rules?: Protection) {
@@ -20,7 +22,7 @@ describe('reading', () => {
     const pushed = await world.push(pr, { more: 'more\n' });
     expect(await lane.read(pr)).toMatchObject({ head: pushed, readiness: { kind: 'unknown' } });
     expect(await merge()).toEqual({ kind: 'head-moved' });
-    expect((await lane.merges.merge(pr, pushed)).kind).toBe('busy');
+    expect((await lane.merges.merge(pr, pushed, MERGE_COMMIT)).kind).toBe('busy');
     expect(world.api.writes()).toEqual([]);
   });
 
@@ -200,6 +202,15 @@ describe('merging', () => {
     expect(world.api.merges()).toHaveLength(1);
   });
 
+  test('a message that is too long is cut, and keeps its subject and trailers', async () => {
+    const { world, merge } = await withPull();
+    const message = `fix: totals\n\n${'"Größe" '.repeat(1000)}\n\nHead: abc\n`;
+    expect((await merge({ method: 'squash', message })).kind).toBe('merged');
+    expect(git(world.path, 'log', '-1', '--format=%B', 'main')).toMatch(
+      /^fix: totals\n\n"Größe".*…\n\nHead: abc$/,
+    );
+  });
+
   test('a completion that fails in the background is a refusal', async () => {
     const { world, azure, merge } = await withPull();
     azure.completionReads = 1;
@@ -251,7 +262,7 @@ describe('merging', () => {
   ] as const)('under the merge types %j a merge ends as: %s', async ([settings, kind]) => {
     const { world, azure, lane, merge } = await withPull();
     azure.extraPolicies = [policy(9, TYPES.mergeTypes, settings)];
-    expect((await lane.rules.read('main')).obstacle === null).toBe(kind === 'merged');
+    expect((await lane.rules.read('main')).forbidden.merge === undefined).toBe(kind === 'merged');
     expect((await merge().catch((fault) => fault)).kind).toBe(kind);
     expect(world.tips()).toHaveLength(kind === 'merged' ? 2 : 1);
   });

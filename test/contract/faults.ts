@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
 import { LaneFault } from '../../src/domain/errors.ts';
 import type { CreateWorld } from './forge-contract.ts';
+import { MERGE_COMMIT } from '../support/forges/connect-world.ts';
 import { start } from './start.ts';
 
 const faultOf = (work: Promise<unknown>) =>
@@ -18,7 +19,7 @@ export function faultContract(createWorld: CreateWorld) {
     await readiness(pr);
     const fresh = await world.expireToken();
     expect((await faultOf(lane.read(pr))).kind).toBe('auth');
-    expect((await faultOf(lane.merges.merge(pr, head))).kind).toBe('auth');
+    expect((await faultOf(lane.merges.merge(pr, head, MERGE_COMMIT))).kind).toBe('auth');
     writeFileSync(world.access.tokenFile, `${fresh}\r\n`);
     expect((await lane.read(pr)).head).toBe(head);
     expect(lane.secrets.redact(fresh)).not.toContain(fresh);
@@ -45,7 +46,7 @@ export function faultContract(createWorld: CreateWorld) {
     expect((await faultOf(lane.pulls.listOpen())).retryAfterMs).toBeGreaterThan(800_000);
     const calls = world.api.calls.length;
     await faultOf(lane.read(pr));
-    await faultOf(lane.merges.merge(pr, head));
+    await faultOf(lane.merges.merge(pr, head, MERGE_COMMIT));
     expect(world.api.calls).toHaveLength(calls);
     await lane.clock.sleep(900_000);
     expect((await lane.read(pr)).head).toBe(head);
@@ -93,7 +94,7 @@ export function faultContract(createWorld: CreateWorld) {
       said.push(fault, await faultOf(lane.notices.ensureComment({ pr, topic: 'failure', body: 'Failed' })));
       mend();
       world.api.fail('merge', { status, body });
-      said.push(await lane.merges.merge(pr, head).catch((error) => error));
+      said.push(await lane.merges.merge(pr, head, MERGE_COMMIT).catch((error) => error));
     }
     expect(inspect([said, lane.logger.lines], { depth: 9, maxArrayLength: null })).not.toContain(world.token);
   });

@@ -121,7 +121,28 @@ test('a server that cannot sign blocks the lane, not the PR, and an admin is tol
   await readiness(pr);
   await expect(merge(pr, head)).rejects.toMatchObject({ kind: 'rules' });
   await world.call('owner', 'PUT', '/collaborators/lane', { permission: 'admin' });
-  expect((await lane.rules.read('main')).obstacle.reason).toContain('signed commits');
+  expect(await lane.rules.read('main')).toMatchObject({
+    signedCommits: true,
+    obstacle: { reason: expect.stringContaining('signed commits') },
+  });
+  for (const method of ['squash', 'linear'] as const) {
+    await expect(merge(pr, head, { method, message: null })).rejects.toThrow(/wont sign/);
+  }
+});
+
+test('`linear` is a fast-forward where that is allowed, and else a rebase', async () => {
+  const { world, readiness, merge } = await start(createWorld);
+  await world.protect({});
+  const [first, second] = [await world.open(), await world.open()];
+  const linear = { method: 'linear', message: null } as const;
+  await readiness(first.pr);
+  await merge(first.pr, first.head, linear);
+  expect(world.tip()).toBe(first.head);
+  await world.call('owner', 'PATCH', '', { has_pull_requests: true, allow_fast_forward_only_merge: false });
+  expect((await merge(second.pr, second.head, linear)).kind).toBe('merged');
+  expect(git(world.path, 'log', '-1', '--format=%P %s', 'main')).toBe(
+    `${first.head} Change ${second.branch}`,
+  );
 });
 
 test('a token that may only read is told apart from its account, which may write', async () => {

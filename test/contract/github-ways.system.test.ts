@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratchDir } from '../support/basics.ts';
-import { connectTo } from '../support/forges/connect-world.ts';
+import { connectTo, MERGE_COMMIT } from '../support/forges/connect-world.ts';
 import { installApp } from '../support/forges/github/app.ts';
 import { createSpecCheck } from '../support/forges/github/spec.ts';
 import { createGitHubWorld } from '../support/forges/github.ts';
@@ -72,7 +72,7 @@ test.for([
   await world.postCheck(head, 'build', 'skipped');
   expect(await lane.read(pr)).toMatchObject({ readiness: { kind: 'ready' }, behind: true });
   await world.protect({ noMergeCommits: true });
-  expect((await lane.rules.read('main')).obstacle.remedy).toContain('Allow merge commits');
+  expect((await lane.rules.read('main')).forbidden.merge.remedy).toContain('Allow merge commits');
   expect((await lane.account.read()).admin).toBe(admin);
 });
 
@@ -116,7 +116,7 @@ test('tells apart the replies to a merge', async () => {
   const { world, lane, pr, head } = await start();
   const after = (status: number, message: string) => {
     world.api.fail('merge', { status, body: { message } });
-    return lane.merges.merge(pr, head).then(
+    return lane.merges.merge(pr, head, MERGE_COMMIT).then(
       ({ kind }) => kind,
       (fault) => `fault: ${fault.kind}`,
     );
@@ -233,16 +233,16 @@ test('under "Restrict updates" a PR is ready once the other rules are met', asyn
   world.traits.bypass = 'always';
   expect(await kind(), 'GitHub would no longer enforce the rules that the lane cannot see').toBe('unmet');
   world.traits.bypass = 'never';
-  expect((await lane.merges.merge(pr, head)).kind).toBe('merged');
+  expect((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind).toBe('merged');
 });
 
 test('a PR whose mergeability is not worked out is unknown, and its merge busy, for as long as that lasts', async () => {
   const { world, lane, pr, head, kind } = await start();
   await world.hideMergeability(pr, 1000);
   await lane.clock.sleep(5 * 60_000);
-  expect([await kind(), (await lane.merges.merge(pr, head)).kind]).toEqual(['unknown', 'busy']);
+  expect([await kind(), (await lane.merges.merge(pr, head, MERGE_COMMIT)).kind]).toEqual(['unknown', 'busy']);
   await world.hideMergeability(pr, 0);
-  expect([await kind(), (await lane.merges.merge(pr, head)).kind]).toEqual(['ready', 'merged']);
+  expect([await kind(), (await lane.merges.merge(pr, head, MERGE_COMMIT)).kind]).toEqual(['ready', 'merged']);
 });
 
 test('a conflict that only GitHub finds comes with what to do', async () => {
@@ -250,8 +250,62 @@ test('a conflict that only GitHub finds comes with what to do', async () => {
   const { pr, head } = await world.open({ files: { README: 'edited\n' } });
   await world.push('main', { README: null, MOVED: 'hello\n' });
   const reason = expect.stringMatching(/rename.*merge main into it/);
-  expect((await lane.read(pr)).readiness).toEqual({ kind: 'conflict', reason });
-  expect(await lane.merges.merge(pr, head)).toEqual({ kind: 'refused', reason, forItsChanges: true });
+  expect((await lane.read(pr)).readiness).toEqual({ kind: 'conflict', reason, otherwise: { kind: 'ready' } });
+  expect(await lane.merges.merge(pr, head, MERGE_COMMIT)).toEqual({
+    kind: 'refused',
+    reason,
+    forItsChanges: true,
+  });
+});
+
+test.for([
+  ['required_linear_history', 'merge', 'Require linear history'],
+  ['required_signatures', 'linear', 'Require signed commits'],
+] as const)('the rule %s forbids only `%s`', async ([type, method, setting]) => {
+  const { lane, pr, head } = await start({ rulesets: [{ types: [type] }] });
+  const naming = { remedy: expect.stringContaining(setting) };
+  expect((await lane.rules.read('main')).forbidden).toEqual({ [method]: expect.objectContaining(naming) });
+  await expect(lane.merges.merge(pr, head, { method, message: null })).rejects.toMatchObject({
+    kind: 'rules',
+    ...naming,
+  });
+});
+
+const CODE_OWNERS = {
+  required_approving_review_count: 0,
+  required_review_thread_resolution: false,
+  dismiss_stale_reviews_on_push: false,
+  require_code_owner_review: true,
+  require_last_push_approval: false,
+};
+
+test.for([
+  ['code owners', { rulesets: [{ types: ['pull_request'], parameters: CODE_OWNERS }] }],
+  ['a deployment', { rulesets: [{ types: ['required_deployments'] }] }],
+  ['checks that the token cannot read', { readsCheckRuns: false }],
+] as const)(
+  'without a verdict, a rule on %s is met only where GitHub will judge the PR',
+  async ([, traits]) => {
+    const { world, lane, pr, head } = await start(traits);
+    await world.protect({ checks: ['build'] });
+    await world.postCheck(head, 'build', 'passed');
+    const under = async (landing) => (await lane.readToLand(pr, landing)).readiness;
+    await world.hideMergeability(pr, 2);
+    expect([(await under('per_pr')).kind, (await under('batch_pr')).kind]).toEqual(['unknown', 'pending']);
+    await world.push('main', { 'topic-1': 'theirs\n' });
+    expect(await under('per_pr')).toMatchObject({ kind: 'conflict', otherwise: { kind: 'ready' } });
+    expect(await under('batch_pr')).toMatchObject({ kind: 'conflict', otherwise: { kind: 'unmet' } });
+  },
+);
+
+test("an App that opened a PR has its bot's address", async () => {
+  const { world, lane, pr } = await start({ app: { id: 5, publicKey: '', installed: true } });
+  world.state.pulls.get(pr).author = 'lane';
+  expect((await lane.read(pr)).author).toEqual({
+    login: 'lane[bot]',
+    name: 'lane[bot]',
+    email: '1+lane[bot]@users.noreply.127.0.0.1',
+  });
 });
 
 async function startWithPulls(count: number) {
@@ -303,7 +357,7 @@ test("waits for an App's new token to work, and sends no merge after such a wait
   expect(world.api.calls.filter((call) => call.path.endsWith('/access_tokens'))).toHaveLength(1);
 
   await lane.clock.sleep(50 * 60_000);
-  expect((await lane.merges.merge(pr, head)).kind).toBe('busy');
+  expect((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind).toBe('busy');
   expect(world.api.merges()).toEqual([]);
 
   world.traits.newTokenAnswers.push(401);

@@ -64,6 +64,14 @@ describe('readiness', () => {
     expect((await lane.readToLand(pr, 'batch_pr')).readiness.kind).toBe('ready');
   });
 
+  test('while GitLab is checking, only a merge request that it will judge itself has all else met', async () => {
+    const { world, lane, pr } = await withPull();
+    await world.requestChanges(pr);
+    await world.hideMergeability(pr, 2);
+    expect((await lane.readToLand(pr, 'per_pr')).readiness.kind).toBe('unknown');
+    expect((await lane.readToLand(pr, 'push')).readiness.kind).toBe('pending');
+  });
+
   test('a merged results pipeline counts only for the head that it merged', async () => {
     const { world, gitlab, pr, head, readiness } = await withPull({ upToDate: true, checks: ['build'] });
     const base = await world.push('main', { moved: 'moved\n' });
@@ -149,9 +157,9 @@ describe('a set-up on which nothing can land', () => {
     gitlab.squash.add(pr);
     gitlab.roles.lane = 40;
     gitlab.branchSquash = 'default_on';
-    expect((await lane.rules.read('main')).obstacle).toBeNull();
+    expect((await lane.rules.read('main')).forbidden.merge).toBeUndefined();
     gitlab.branchSquash = 'always';
-    expect((await lane.rules.read('main')).obstacle.remedy).toContain('Branch rules');
+    expect((await lane.rules.read('main')).forbidden.merge.remedy).toContain('Branch rules');
   });
 
   test('the same for a developer, to whom only a merge request shows it', async () => {
@@ -159,7 +167,7 @@ describe('a set-up on which nothing can land', () => {
     gitlab.squash.add(pr);
     gitlab.branchSquash = 'always';
     await expect(merge()).rejects.toMatchObject({ kind: 'rules' });
-    expect((await lane.rules.read('main')).obstacle.remedy).toContain('Branch rules');
+    expect((await lane.rules.read('main')).forbidden.merge.remedy).toContain('Branch rules');
     expect(world.api.merges()).toEqual([]);
   });
 
@@ -167,21 +175,22 @@ describe('a set-up on which nothing can land', () => {
     const { gitlab, lane, merge } = await withPull({});
     gitlab.settings = { squash_option: 'always' };
     gitlab.branchSquash = 'default_off';
-    expect((await lane.rules.read('main')).obstacle).toBeNull();
+    expect((await lane.rules.read('main')).forbidden.merge).toBeUndefined();
     expect((await merge()).kind).toBe('merged');
   });
 });
 
 describe('merging', () => {
   test.for([
-    [{ merge_method: 'ff' }, 'merge_method'],
-    [{ merge_method: 'something_new' }, 'merge_method'],
-    [{ squash_option: 'always' }, 'squash_option'],
+    [{ merge_method: 'ff' }, 'Fast-forward merge'],
+    [{ merge_method: 'something_new' }, 'merge method'],
+    [{ squash_option: 'always' }, 'requires squashing'],
     [{ merge_trains_enabled: true, merge_pipelines_enabled: true }, 'merge_trains_enabled'],
   ] as const)('%j is named, and gets no merge call', async ([settings, named]) => {
     const { world, gitlab, lane, merge } = await withPull();
     gitlab.settings = settings;
-    expect((await lane.rules.read('main')).obstacle.reason).toContain(named);
+    const { obstacle, forbidden } = await lane.rules.read('main');
+    expect((obstacle ?? forbidden.merge).reason).toContain(named);
     await expect(merge()).rejects.toMatchObject({ kind: 'rules', message: expect.stringContaining(named) });
     expect(world.api.writes()).toEqual([]);
   });
@@ -195,6 +204,36 @@ describe('merging', () => {
     expect(world.api.merges()).toEqual([]);
     expect((await merge()).kind).toBe('merged');
     expect(world.api.calls.at(-1).body).toEqual({ sha: head, should_remove_source_branch: false });
+  });
+
+  test('a squash gets a merge commit on top unless the project fast-forwards, and both have the message', async () => {
+    const { world, merge } = await withPull({ methods: ['squash'] });
+    const before = await world.push('main', { moved: 'moved\n' });
+    expect(await merge({ method: 'squash', message: 'fix: totals\n' })).toEqual({
+      kind: 'merged',
+      commit: world.tip(),
+    });
+    expect(git(world.path, 'rev-parse', 'main^1')).toBe(before);
+    expect(git(world.path, 'log', '--format=%s', `${before}..main`)).toBe('fix: totals\nfix: totals');
+  });
+
+  test('under the fast-forward method a squash must be up to date too', async () => {
+    const { world, lane, pr, merge } = await withPull({ methods: ['squash'], noMergeCommits: true });
+    await world.push('main', { moved: 'moved\n' });
+    expect(await lane.rules.read('main')).toMatchObject({
+      upToDate: true,
+      upToDateSetting: expect.stringContaining('Fast-forward'),
+    });
+    expect(await lane.read(pr)).toMatchObject({ behind: true, readiness: { kind: 'ready' } });
+    expect((await merge({ method: 'squash', message: null })).kind).toBe('behind');
+  });
+
+  test('sends no squash that a branch rule would turn into a plain merge', async () => {
+    const { world, gitlab, lane, merge } = await withPull({});
+    gitlab.branchSquash = 'never';
+    await expect(merge({ method: 'squash', message: null })).rejects.toMatchObject({ kind: 'rules' });
+    expect((await lane.rules.read('main')).forbidden.squash.remedy).toContain('Branch rules');
+    expect(world.api.merges()).toEqual([]);
   });
 
   test('never lets automatic rebase rewrite a head', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { until } from '../support/basics.ts';
+import { MERGE_COMMIT } from '../support/forges/connect-world.ts';
 import { git } from '../support/origin.ts';
 import type { CreateWorld } from './forge-contract.ts';
 import { start } from './start.ts';
@@ -100,7 +101,7 @@ export function mergeContract(createWorld: CreateWorld) {
       world.api.before('merge', () => world.freeze(pr, 2));
       world.api.loseReply('merge', outcome);
       // An adapter may read on until it knows.
-      expect(['unconfirmed', 'merged']).toContain((await lane.merges.merge(pr, head)).kind);
+      expect(['unconfirmed', 'merged']).toContain((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind);
       await until(async () => (await lane.read(pr)).state === 'merged');
       expect(world.api.merges()).toHaveLength(1);
       expect(world.tips()).toHaveLength(2);
@@ -112,9 +113,9 @@ export function mergeContract(createWorld: CreateWorld) {
     const { pr, head } = await world.open();
     await readiness(pr);
     world.api.fail('merge', { status: 200, body: '<html><title>Maintenance</title></html>' });
-    expect((await lane.merges.merge(pr, head)).kind).toBe('unconfirmed');
+    expect((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind).toBe('unconfirmed');
     world.api.fail('merge', { status: 503 });
-    expect((await lane.merges.merge(pr, head)).kind).toBe('unconfirmed');
+    expect((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind).toBe('unconfirmed');
     expect(world.api.merges()).toHaveLength(2);
   });
 
@@ -123,7 +124,7 @@ export function mergeContract(createWorld: CreateWorld) {
     const { pr, head } = await world.open();
     await readiness(pr);
     world.api.fail('merge', { status: 429, headers: { 'retry-after': '30' } });
-    expect((await lane.merges.merge(pr, head)).kind).toBe('busy');
+    expect((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind).toBe('busy');
     expect(world.api.merges()).toHaveLength(1);
     await lane.read(pr);
     expect(lane.clock.skippedMs()).toBeGreaterThan(20_000);
@@ -135,7 +136,10 @@ export function mergeContract(createWorld: CreateWorld) {
     const { pr, head } = await world.open();
     await readiness(pr);
     world.api.fail('any', { status: 429, headers: { 'retry-after': '30' } });
-    expect(await lane.merges.merge(pr, head)).toMatchObject({ kind: 'busy', fault: { kind: 'remote' } });
+    expect(await lane.merges.merge(pr, head, MERGE_COMMIT)).toMatchObject({
+      kind: 'busy',
+      fault: { kind: 'remote' },
+    });
     expect(world.files()).toEqual(['README']);
   });
 }

@@ -1,5 +1,6 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { LIMITS } from '../../src/domain/limits.ts';
 import { LANE_STATUS } from '../../src/domain/pulls.ts';
 import { scratchDir, until } from '../support/basics.ts';
 import { gitEnv } from '../support/origin.ts';
@@ -31,6 +32,25 @@ export function pullContract(createWorld: CreateWorld) {
     expect(open).toHaveLength(2);
     expect(open.find(({ pr }) => pr === parent.pr)).toMatchObject(summary);
     expect(world.api.writes()).toEqual([]);
+  });
+
+  test("reads a PR's author, and its description with its lines and no secret", async () => {
+    const { world, lane } = await start(createWorld);
+    const body = `Why\r\n\r\n  - \u001b[31mbecause\n${world.token}`;
+    const described = await lane.read((await world.open({ title: 'fix: totals', body, fork: true })).pr);
+    expect(described).toMatchObject({
+      title: 'fix: totals',
+      body: expect.stringMatching(/^Why\n\n {2}- because\n/),
+      author: {
+        login: expect.stringContaining('stranger'),
+        name: expect.stringContaining('stranger'),
+        email: expect.stringMatching(/stranger@/),
+      },
+    });
+    expect(described.body).not.toContain(world.token);
+    expect((await lane.read((await world.open()).pr)).body).toBe('');
+    const long = await world.open({ body: 'word '.repeat(LIMITS.descriptionChars) });
+    expect((await lane.read(long.pr)).body).toHaveLength(LIMITS.descriptionChars);
   });
 
   test('sees a new head and a new target', async () => {
@@ -146,7 +166,7 @@ export function pullContract(createWorld: CreateWorld) {
     await world.protect({ reviews: 1, checks: ['build'] });
     expect(await rules()).toMatchObject({ protected: true, obstacle: null });
     await world.protect({ noMergeCommits: true });
-    expect((await rules()).obstacle.reason).toMatch(/merge commit/i);
+    expect((await rules()).forbidden.merge.reason).toMatch(/merge commit/i);
     if (!world.has.ownQueue) return;
     await world.protect({ ownQueue: true });
     expect((await rules()).obstacle.reason).toMatch(/merge (queue|train)/i);

@@ -1,5 +1,6 @@
+import type { MergeOptions } from '../../src/domain/pulls.ts';
 import { until } from '../support/basics.ts';
-import { connectTo } from '../support/forges/connect-world.ts';
+import { connectTo, MERGE_COMMIT } from '../support/forges/connect-world.ts';
 import type { ForgeWorld, Protection } from '../support/forges/world.ts';
 import type { CreateWorld } from './forge-contract.ts';
 
@@ -14,7 +15,7 @@ export async function startWithPull<World extends ForgeWorld>(world: World, rule
     pr,
     head,
     readiness: async () => (await lane.read(pr)).readiness,
-    merge: () => lane.merges.merge(pr, head),
+    merge: (options: MergeOptions = MERGE_COMMIT) => lane.merges.merge(pr, head, options),
   };
 }
 
@@ -31,9 +32,9 @@ export async function start(createWorld: CreateWorld) {
         return readiness.kind !== 'unknown' && readiness;
       }),
     /** Merges, asking again while the forge is busy. */
-    merge: (pr: number, pin) =>
+    merge: (pr: number, pin, options: MergeOptions = MERGE_COMMIT) =>
       until(async () => {
-        const outcome = await lane.merges.merge(pr, pin);
+        const outcome = await lane.merges.merge(pr, pin, options);
         return outcome.kind !== 'busy' && outcome;
       }),
   };

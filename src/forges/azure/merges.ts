@@ -1,12 +1,15 @@
 import * as z from 'zod';
 import { LaneFault, messageOf } from '../../domain/errors.ts';
 import type { CommitSha } from '../../domain/ids.ts';
-import type { MergeOutcome } from '../../domain/pulls.ts';
+import type { MergeOptions, MergeOutcome } from '../../domain/pulls.ts';
 import { busyIfLost, mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
+import { methodRefused } from '../shared/methods.ts';
 import { type Client, knownRepository } from './client.ts';
+import { fittedMessage } from './merge-message.ts';
+import { forbiddenUnder, MERGE_STRATEGY } from './methods.ts';
 import { PullRequest, readPullRequest, readSource, readStanding, type Standing } from './pull-request.ts';
-import { obstacleIn, readPolicies } from './rules.ts';
+import { readPolicies } from './rules.ts';
 
 const COMPLETION_LIMIT_MS = 60_000;
 const FIRST_POLL_MS = 250;
@@ -17,20 +20,24 @@ const GONE: MergeOutcome = { kind: 'refused', reason: 'The repository has no suc
 
 // Each is stated, because Azure DevOps keeps the options that someone last saved on the PR.
 const COMPLETION_OPTIONS = {
-  mergeStrategy: 'noFastForward',
   deleteSourceBranch: false,
   bypassPolicy: false,
   transitionWorkItems: false,
 };
 const RefusedByPolicy = z.object({ typeKey: z.literal('GitPullRequestUpdateRejectedByPolicyException') });
 
-interface Attempt {
+interface Attempt extends MergeOptions {
   readonly pr: number;
   readonly pin: CommitSha;
 }
 
 // Policies are Azure DevOps's to enforce, so they are read only to explain a refusal.
-export async function merge(client: Client, pr: number, wanted: CommitSha | null): Promise<MergeOutcome> {
+export async function merge(
+  client: Client,
+  pr: number,
+  wanted: CommitSha | null,
+  options: MergeOptions,
+): Promise<MergeOutcome> {
   const throwIfStale = client.guard.watchForWaits();
   const request = await readPullRequest(client, pr);
   if (!request) return GONE;
@@ -42,7 +49,7 @@ export async function merge(client: Client, pr: number, wanted: CommitSha | null
   if (request.mergeStatus === 'queued' || request.lastMergeSourceCommit?.commitId !== tip) {
     return { kind: 'busy', reason: 'Azure DevOps is still working on it.' };
   }
-  return complete(client, { pr, pin: tip }, throwIfStale);
+  return complete(client, { ...options, pr, pin: tip }, throwIfStale);
 }
 
 function ended(request: PullRequest, pin: CommitSha | null): MergeOutcome {
@@ -62,6 +69,8 @@ function obstacleTo({ source, readiness, behind }: Standing, pin: CommitSha): Me
 }
 
 function complete(client: Client, attempt: Attempt, throwIfStale: () => void): Promise<MergeOutcome> {
+  const { method, message } = attempt;
+  const mergeCommitMessage = message === null || method === 'linear' ? undefined : fittedMessage(message);
   return mergeOnce(async () => {
     throwIfStale();
     const answer = await client.repo('PATCH', `/pullRequests/${attempt.pr}`, {
@@ -69,7 +78,11 @@ function complete(client: Client, attempt: Attempt, throwIfStale: () => void): P
       body: {
         status: 'completed',
         lastMergeSourceCommit: { commitId: attempt.pin },
-        completionOptions: COMPLETION_OPTIONS,
+        completionOptions: {
+          ...COMPLETION_OPTIONS,
+          mergeStrategy: MERGE_STRATEGY[method],
+          mergeCommitMessage,
+        },
       },
     });
     // Once it has been accepted, no failed read, whatever its cause, shows that nothing was merged.
@@ -109,8 +122,8 @@ async function explain(client: Client, attempt: Attempt, answer: Answer): Promis
   const policies = await readPolicies(client, repository, request.targetRefName);
 
   // These would meet every PR alike, so they are no fault of this one.
-  const obstacle = obstacleIn(policies);
-  if (obstacle) throw new LaneFault('rules', obstacle.reason, obstacle.remedy);
+  const obstacle = forbiddenUnder(policies)[attempt.method];
+  if (obstacle) throw methodRefused(obstacle);
   if (reason.includes(LACKS_PERMISSION)) {
     throw new LaneFault('auth', reason, "Give the lane's account Contribute on the branch.");
   }

@@ -24,7 +24,10 @@ const Settings = z.object({
   statusName: z.string().nullish(),
   policyApplicability: z.int().nullish(),
   allowNoFastForward: z.boolean().nullish(),
+  allowSquash: z.boolean().nullish(),
+  allowRebase: z.boolean().nullish(),
   useSquashMerge: z.boolean().nullish(),
+  authorEmailPatterns: z.array(z.string()).nullish(),
 });
 
 export const Policy = z
@@ -75,9 +78,4 @@ export function isOnBranch({ settings }: Policy): boolean {
 
 export function expiresWithTarget(policy: Policy): boolean {
   return policy.kind === 'build' && !policy.settings.queueOnSourceUpdateOnly;
-}
-
-/** The older form of the policy has only `useSquashMerge`, and allows either squashes or merge commits. */
-export function forbidsMergeCommits({ kind, settings }: Policy): boolean {
-  return kind === 'merge-types' && !(settings.allowNoFastForward ?? settings.useSquashMerge === false);
 }

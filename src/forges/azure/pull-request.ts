@@ -16,6 +16,8 @@ export const PullRequest = z.object({
   pullRequestId: z.int().positive(),
   repository: z.object({ id: z.string() }),
   title: z.string(),
+  description: z.string().nullish(),
+  createdBy: z.object({ displayName: z.string().nullish(), uniqueName: z.string().nullish() }).nullish(),
   status: z.string(),
   isDraft: z.boolean(),
   sourceRefName: z.string(),
@@ -121,11 +123,13 @@ export async function readStanding(
   for (const id of requeue ? worthRequeueing(facts) : []) {
     if (await ensureRequeued(client, id)) requeued.push(id);
   }
-  const readiness = readinessOf({ ...facts, requeued });
-  return {
-    source,
-    readiness:
-      readiness.kind === 'ready' ? readiness : { ...readiness, reason: client.guard.line(readiness.reason) },
-    behind: expired.length > 0,
-  };
+  const readiness = inPlainWords(client, readinessOf({ ...facts, requeued }));
+  return { source, readiness, behind: expired.length > 0 };
+}
+
+function inPlainWords(client: Client, readiness: Readiness): Readiness {
+  if (readiness.kind === 'ready') return readiness;
+  if (readiness.kind === 'conflict')
+    return { ...readiness, otherwise: inPlainWords(client, readiness.otherwise) };
+  return { ...readiness, reason: client.guard.line(readiness.reason) };
 }

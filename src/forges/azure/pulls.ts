@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import type { CommitSha, PrId } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
+import type { PullAuthor } from '../../domain/people.ts';
 import type { Pull, PullSummary } from '../../domain/pulls.ts';
 import type { Pulls } from '../../ports/forge.ts';
 import { onceEach, readEach, remembered } from '../shared/lists.ts';
+import { authorOf, descriptionOf } from '../shared/pull-text.ts';
 import { shorten } from '../shared/words.ts';
 import { type Client, knownRepository, listBySkip } from './client.ts';
 import { inertText, oneLine } from './inert.ts';
@@ -48,12 +50,22 @@ export async function readPulls(
       ...summaryOf(request, head, labels),
       state: STATES.get(request.status) ?? 'open',
       title: client.guard.line(request.title),
+      body: descriptionOf(client.guard, request.description),
+      author: creatorOf(client, request),
       source: source.where,
       readiness,
       behind,
       inForgeStack: false,
     };
   });
+}
+
+/** The name that people sign in with is their address, except for a service or a Windows account. */
+function creatorOf({ guard }: Client, { createdBy }: PullRequest): PullAuthor | null {
+  const login = createdBy?.uniqueName || createdBy?.displayName;
+  return login
+    ? authorOf(guard, { login, name: createdBy?.displayName, email: createdBy?.uniqueName })
+    : null;
 }
 
 function notActive(client: Client, request: PullRequest): Standing {

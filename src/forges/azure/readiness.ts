@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Readiness } from '../../domain/pulls.ts';
-import { gravest, READY, unmet } from '../shared/required-checks.ts';
-import { alwaysApplies, expiresWithTarget, forbidsMergeCommits, isLaneStatus, Policy } from './policies.ts';
+import { catchingUp, gravest, READY, unmet } from '../shared/required-checks.ts';
+import { alwaysApplies, expiresWithTarget, isConditionalStatus, isLaneStatus, Policy } from './policies.ts';
 
 const APPROVED_WITH_SUGGESTIONS = 5;
 
@@ -59,21 +59,35 @@ export function worthRequeueing(facts: MergeFacts): string[] {
 export function readinessOf(facts: MergeFacts): Readiness {
   if (facts.branchTip === null) return unmet('its source branch is gone, or cannot be read');
   if (facts.draft) return unmet('it is a draft');
-  if (facts.branchTip !== facts.judgedHead) {
-    return { kind: 'unknown', reason: 'Azure DevOps has not caught up with the last push' };
-  }
-  const evaluated = new Set(facts.evaluations.map(({ configuration }) => configuration.id));
   const awaited = facts.reviewers.some((one) => one.isRequired && one.vote < APPROVED_WITH_SUGGESTIONS);
-  return gravest([
-    mergeability(facts.mergeStatus),
-    facts.policies.some(forbidsMergeCommits) ? unmet('a branch policy forbids merge commits') : READY,
-    awaited ? unmet('a required reviewer has not approved') : READY,
+  const reviews = awaited ? unmet('a required reviewer has not approved') : READY;
+  if (facts.branchTip !== facts.judgedHead) return gravest([reviews, notCaughtUp(facts)]);
+
+  const conflicts = facts.mergeStatus === 'conflicts';
+  const evaluated = new Set(facts.evaluations.map(({ configuration }) => configuration.id));
+  // Without a trial merge, a policy with a path filter may not have been looked at.
+  const mayApply = (policy: Policy): boolean =>
+    alwaysApplies(policy) || (conflicts && policy.kind !== 'other' && !isConditionalStatus(policy));
+  const others = gravest([
+    reviews,
     ...facts.evaluations.filter((one) => counts(one.configuration)).map((one) => verdictOf(one, facts)),
     // Evaluations are made a moment after the PR or the policy, and their absence must not read as consent.
     ...facts.policies
-      .filter((policy) => counts(policy) && alwaysApplies(policy) && !evaluated.has(policy.id))
+      .filter((policy) => counts(policy) && mayApply(policy) && !evaluated.has(policy.id))
       .map((policy) => waitingFor(policy, false)),
   ]);
+  if (conflicts)
+    return { kind: 'conflict', reason: 'it conflicts with its target branch', otherwise: others };
+  return gravest([mergeability(facts.mergeStatus), others]);
+}
+
+/** The evaluations are about an earlier head, so they do not show that this one meets any policy. */
+function notCaughtUp({ policies, evaluations }: MergeFacts): Readiness {
+  const reason = 'Azure DevOps has not caught up with the last push';
+  const bound =
+    policies.some((policy) => counts(policy) && policy.kind !== 'other') ||
+    evaluations.some(({ configuration }) => counts(configuration));
+  return bound ? catchingUp(reason) : { kind: 'unknown', reason };
 }
 
 // The evaluation of merge types follows the options last saved on the PR, not those that the lane sends.
@@ -83,7 +97,6 @@ function counts(policy: Policy): boolean {
 
 function mergeability(status: string): Readiness {
   if (status === 'succeeded') return READY;
-  if (status === 'conflicts') return { kind: 'conflict', reason: 'it conflicts with its target branch' };
   if (status === 'queued' || status === 'notSet') {
     return { kind: 'unknown', reason: 'Azure DevOps is checking whether it can merge' };
   }

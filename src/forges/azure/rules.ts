@@ -2,9 +2,9 @@ import * as z from 'zod';
 import type { BranchRules } from '../../domain/pulls.ts';
 import { CONTRIBUTE, ifPermitted, readUser, rightsOf } from './account.ts';
 import { type Client, listByToken, PREVIEW, type Repository, readRepository } from './client.ts';
+import { forbiddenUnder } from './methods.ts';
 import {
   expiresWithTarget,
-  forbidsMergeCommits,
   isConditionalStatus,
   isLaneStatus,
   isOnBranch,
@@ -12,11 +12,6 @@ import {
   statusRequiredBy,
 } from './policies.ts';
 import { readRef } from './refs.ts';
-
-const NO_MERGE_COMMITS = {
-  reason: 'The branch policy "Limit merge types" does not allow merge commits.',
-  remedy: 'In that policy, allow "Basic merge (no fast-forward)".',
-};
 
 const LANE_MAY_NOT_MERGE = {
   reason: "The lane's account may not complete pull requests into this branch.",
@@ -32,16 +27,13 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
   const repository = await readRepository(client);
   const ref = `refs/heads/${branch}`;
   const policies = await readPolicies(client, repository, ref);
-  const statuses = policies
-    .filter((policy) => policy.kind === 'status' && !isLaneStatus(policy) && !isConditionalStatus(policy))
-    .map((policy) => client.guard.line(statusRequiredBy(policy)));
   return {
     protected: policies.some(isOnBranch),
-    requiredChecks: [...new Set([...(await pipelineNames(client, policies)), ...statuses])],
+    requiredChecks: await readRequiredChecks(client, policies),
     upToDate: policies.some(expiresWithTarget),
     upToDateSetting: 'the build expiration "Immediately when the branch is updated"',
-    forbidden: {},
-    obstacle: obstacleIn(policies) ?? (await obstacleOnRef(client, repository, ref)),
+    forbidden: forbiddenUnder(policies),
+    obstacle: await obstacleOnRef(client, repository, ref),
   };
 }
 
@@ -70,8 +62,11 @@ export async function readPolicies(
   return policies.filter((policy) => policy.blocking);
 }
 
-export function obstacleIn(policies: readonly Policy[]): BranchRules['obstacle'] {
-  return policies.some(forbidsMergeCommits) ? NO_MERGE_COMMITS : null;
+export async function readRequiredChecks(client: Client, policies: readonly Policy[]): Promise<string[]> {
+  const statuses = policies
+    .filter((policy) => policy.kind === 'status' && !isLaneStatus(policy) && !isConditionalStatus(policy))
+    .map((policy) => client.guard.line(statusRequiredBy(policy)));
+  return [...new Set([...(await pipelineNames(client, policies)), ...statuses])];
 }
 
 /** A pipeline whose name cannot be read is still required, under a name that says so. */

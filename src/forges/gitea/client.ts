@@ -17,11 +17,16 @@ const Repo = z.object({
   archived: z.boolean(),
   has_pull_requests: z.boolean(),
   allow_merge_commits: z.boolean(),
+  allow_squash_merge: z.boolean(),
+  allow_rebase: z.boolean(),
+  allow_fast_forward_only_merge: z.boolean().default(false),
   allow_manual_merge: z.boolean().default(false),
   autodetect_manual_merge: z.boolean().default(false),
   owner: User,
   permissions: z.object({ admin: z.boolean(), push: z.boolean() }),
 });
+
+export type Repo = z.infer<typeof Repo>;
 
 export interface Client {
   /** Where the forge's pages are. */
@@ -39,7 +44,7 @@ export interface Client {
   ) => Promise<T[]>;
   /** Settings that only admins can read, and that a refused merge has shown to be on. */
   readonly shownByRefusal: Set<'block_on_official_review_requests' | 'ignore_stale_approvals'>;
-  readonly repo: () => Promise<z.infer<typeof Repo>>;
+  readonly repo: () => Promise<Repo>;
   readonly self: () => Promise<z.infer<typeof Self>>;
 }
 

@@ -3,6 +3,7 @@ import type { ForgeContext } from '../shared/context.ts';
 import { readAccount } from './account.ts';
 import { readChecks } from './checks.ts';
 import { createClient } from './client.ts';
+import { readCommitRules } from './commit-rules.ts';
 import { createLabels } from './labels.ts';
 import { merge } from './merges.ts';
 import { createNotices } from './notices.ts';
@@ -15,8 +16,11 @@ export function createGiteaForge(context: ForgeContext): Forge {
     readPulls: (prs, _branch, landing) => readPulls(client, prs, landing),
     host: {
       pulls: createPulls(client),
-      rules: { read: (branch) => readRules(client, branch) },
-      merges: { merge: (pr, pin) => merge(client, pr, pin) },
+      rules: {
+        read: (branch) => readRules(client, branch),
+        readCommitRules: (branch) => readCommitRules(client, branch),
+      },
+      merges: { merge: (pr, pin, options) => merge(client, pr, pin, options) },
       checks: { read: (commit) => readChecks(client, commit) },
       labels: createLabels(client),
       notices: createNotices(client),

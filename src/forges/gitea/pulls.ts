@@ -1,13 +1,15 @@
 import * as z from 'zod';
 import { CommitSha, type PrId } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
+import type { PullAuthor } from '../../domain/people.ts';
 import type { Pull, PullSummary, Readiness } from '../../domain/pulls.ts';
 import type { Pulls } from '../../ports/forge.ts';
 import { onceEach, readEach, remembered } from '../shared/lists.ts';
+import { authorOf, descriptionOf } from '../shared/pull-text.ts';
 import { unmet } from '../shared/required-checks.ts';
 import { shorten } from '../shared/words.ts';
 import { readChecks } from './checks.ts';
-import { type Client, listOf } from './client.ts';
+import { type Client, listOf, User } from './client.ts';
 import { readDependencyReadiness } from './dependencies.ts';
 import { assumedReviewRules, Review, readinessOf } from './readiness.ts';
 import { type Protection, readProtection } from './rules.ts';
@@ -17,9 +19,14 @@ const DETECTION_DELAYS_MS = [250, 500, 1000, 2000, 4000];
 
 const Side = z.object({ ref: z.string(), sha: z.string(), repo_id: z.number() });
 
+/** Gitea gives its noreply address for one that is kept private. */
+const Poster = User.extend({ full_name: z.string().optional(), email: z.string().optional() });
+
 const GiteaPull = z.object({
   number: z.int(),
   title: z.string(),
+  body: z.string().nullish(),
+  user: Poster.nullish(),
   state: z.enum(['open', 'closed']),
   merged: z.boolean(),
   draft: z.boolean(),
@@ -72,12 +79,20 @@ export function readPulls(
       ...summary,
       state: pull.merged ? 'merged' : pull.state,
       title: client.guard.line(pull.title),
+      body: descriptionOf(client.guard, pull.body),
+      author: posterOf(client, pull),
       source: { ref: `refs/pull/${pr}/head` },
       readiness: await judge(client, pull, summary.head, protection, landing),
       behind: protection?.detail?.block_on_outdated_branch === true && pull.merge_base !== pull.base.sha,
       inForgeStack: false,
     };
   });
+}
+
+/** The stand-ins for a deleted account and for Actions have negative ids. */
+function posterOf({ guard }: Client, { user }: GiteaPull): PullAuthor | null {
+  if (!user || user.id <= 0) return null;
+  return authorOf(guard, { login: user.login, name: user.full_name, email: user.email });
 }
 
 async function judge(

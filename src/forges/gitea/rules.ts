@@ -3,6 +3,7 @@ import type { BranchRules } from '../../domain/pulls.ts';
 import { encodePath } from '../shared/address.ts';
 import { noSuchBranch } from '../shared/faults.ts';
 import { type Client, listOf } from './client.ts';
+import { forbiddenIn } from './methods.ts';
 
 const Branch = z.object({
   protected: z.boolean(),
@@ -31,16 +32,12 @@ export interface Protection {
   readonly detail: z.infer<typeof AdminView> | null;
 }
 
-export const MERGE_COMMITS_FORBIDDEN = {
-  reason: 'The repository forbids merge commits, and the lane neither squashes nor rebases.',
-  remedy: 'Under Settings > Repository > Pull Requests, allow "Create merge commit".',
-};
-
 export const LANE_MAY_NOT_MERGE = {
   reason: "The lane's account may not merge into this branch.",
   remedy: "Give it write access, and add it to the branch's merge allowlist if there is one.",
 };
 
+// Gitea asks whether it would sign before any merge, even a fast-forward to commits that are signed already.
 export const CANNOT_SIGN = {
   reason: "The branch requires signed commits, and Gitea will not sign the lane's merges.",
   remedy:
@@ -75,8 +72,7 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
       reason: 'The repository is archived, or has pull requests turned off.',
       remedy: 'Change that under Settings > Repository.',
     };
-  } else if (!repo.allow_merge_commits) obstacle = MERGE_COMMITS_FORBIDDEN;
-  else if (!protection.laneMayMerge) obstacle = LANE_MAY_NOT_MERGE;
+  } else if (!protection.laneMayMerge) obstacle = LANE_MAY_NOT_MERGE;
   else if (protection.detail?.require_signed_commits && !(await hasSigningKey(client)))
     obstacle = CANNOT_SIGN;
   return {
@@ -84,7 +80,8 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
     requiredChecks: protection.checks,
     upToDate: protection.protected ? (protection.detail?.block_on_outdated_branch ?? null) : false,
     upToDateSetting: 'Block merge if pull request is outdated',
-    forbidden: {},
+    forbidden: forbiddenIn(repo),
+    signedCommits: protection.detail?.require_signed_commits,
     obstacle,
   };
 }

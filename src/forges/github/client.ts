@@ -32,6 +32,8 @@ type Params = Readonly<Record<string, unknown>>;
 export interface Client {
   readonly owner: string;
   readonly repo: string;
+  /** The domain of the addresses that stand in for its users' own. */
+  readonly noreplyDomain: string;
   readonly guard: Guard;
   readonly clock: Clock;
   /** An Octokit route. `{owner}` and `{repo}` are filled in. */
@@ -120,6 +122,7 @@ export function createClient(context: ForgeContext): Client {
   return {
     owner,
     repo,
+    noreplyDomain: `users.noreply.${forgeAddress(access.repo).hostname.replace(/^(www|ssh)\.(?=github\.com$)/, '')}`,
     guard,
     clock,
     call,

@@ -3,6 +3,7 @@ import type { ForgeContext } from '../shared/context.ts';
 import { readAccount } from './account.ts';
 import { readChecks } from './checks.ts';
 import { createClient } from './client.ts';
+import { readCommitRules } from './commit-rules.ts';
 import { createLabels } from './labels.ts';
 import { merge } from './merges.ts';
 import { createNotices } from './notices.ts';
@@ -19,9 +20,10 @@ export function createGitHubForge(context: ForgeContext): Forge {
       pulls: createPulls(client),
       rules: {
         read: (branch) => readRules(client, branch),
+        readCommitRules: (branch) => readCommitRules(client, branch),
         obstacleToCreating: (branch) => obstacleToCreating(client, branch),
       },
-      merges: { merge: (pr, pin) => merge(client, readPulls, pr, pin) },
+      merges: { merge: (pr, pin, options) => merge(client, readPulls, pr, pin, options) },
       checks: { read: (commit) => readChecks(client, commit) },
       labels: createLabels(client),
       notices: createNotices(client),

@@ -1,31 +1,51 @@
 import * as z from 'zod';
+import { splitMessage } from '../../domain/commit-message.ts';
 import { LaneFault } from '../../domain/errors.ts';
 import { CommitSha } from '../../domain/ids.ts';
-import type { MergeOutcome, Pull } from '../../domain/pulls.ts';
+import type { MergeOptions, MergeOutcome, Pull } from '../../domain/pulls.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { mergeOnce } from '../shared/faults.ts';
 import type { Answer } from '../shared/json-client.ts';
+import { methodRefused } from '../shared/methods.ts';
 import type { Client } from './client.ts';
-import { MERGE_COMMITS_FORBIDDEN, OWN_QUEUE } from './rules.ts';
+import { API_METHOD, offInRepository } from './methods.ts';
+import { OWN_QUEUE, readRequirements } from './rules.ts';
 
+const METHOD_IS_OFF = /(merge commits|(squash|rebase) merges) are not allowed/i;
 const Merged = z.object({ merged: z.literal(true), sha: CommitSha });
 
 // The synchronous call is the one that Enterprise Server has too, and it can never enqueue a PR or take a
 // stack with it.
 export async function merge(
-  { call, guard }: Client,
+  client: Client,
   readPulls: Forge['readPulls'],
   pr: number,
   pin: CommitSha | null,
+  { method, message }: MergeOptions,
 ): Promise<MergeOutcome> {
+  const { call, guard } = client;
+  const text = message === null || method === 'linear' ? null : splitMessage(message);
   const outcome = await mergeOnce(async () => {
-    const request = { pull_number: pr, merge_method: 'merge', sha: pin ?? undefined };
+    const request = {
+      pull_number: pr,
+      merge_method: API_METHOD[method],
+      sha: pin ?? undefined,
+      commit_title: text?.subject,
+      // Sent even when empty, or GitHub would fill it in.
+      commit_message: text?.body,
+    };
     const answer = await call('PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge', request, 'merge');
     return outcomeOf(answer, guard.words(answer.body));
   });
   if (outcome.kind !== 'refused') return outcome;
   // Each PR's own target is read with it, so no branch need be named.
-  return explained(outcome.reason, (await readPulls([pr], '')).get(pr), pin);
+  const pull = (await readPulls([pr], '', 'per_pr')).get(pr);
+  // Several settings forbid a method, and GitHub's words do not tell them apart.
+  const rules = pull?.state === 'open' ? await readRequirements(client, pull.target) : null;
+  const obstacle =
+    rules?.forbidden[method] ?? (METHOD_IS_OFF.test(outcome.reason) && offInRepository(method));
+  if (obstacle) throw methodRefused(obstacle);
+  return explained(outcome.reason, pull, pin);
 }
 
 function outcomeOf(answer: Answer, said: string): MergeOutcome {
@@ -41,9 +61,6 @@ function outcomeOf(answer: Answer, said: string): MergeOutcome {
 
   // These would meet every PR alike, so they are no fault of this one.
   if (/merge queue/i.test(said)) throw new LaneFault('rules', OWN_QUEUE.reason, OWN_QUEUE.remedy);
-  if (/merge commits are not allowed/i.test(said)) {
-    throw new LaneFault('rules', MERGE_COMMITS_FORBIDDEN.reason, MERGE_COMMITS_FORBIDDEN.remedy);
-  }
   if (/not authorized to push to this branch|cannot update this protected ref/i.test(said)) {
     throw new LaneFault(
       'auth',

@@ -7,12 +7,15 @@ import { inShrinkingGroups } from './shrinking-groups.ts';
 // GitHub works out each PR's mergeability inside the query, and gives up on a query after ten seconds.
 const PULLS_PER_QUERY = 25;
 
+export const THREADS_READ = 100;
+
 const FACTS = `
   number state title isDraft headRefOid headRefName baseRefName isCrossRepository headRepository { id }
+  body author { __typename login ... on User { databaseId name } ... on Bot { databaseId } }
   mergeable mergeStateStatus reviewDecision
   labels(first: 100) { nodes { name } pageInfo { hasNextPage } }
   latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
-  reviewThreads(last: 100) { nodes { isResolved } }`;
+  reviewThreads(last: ${THREADS_READ}) { nodes { isResolved } }`;
 
 const CHECKS = `
   commits(last: 1) { nodes { commit { oid statusCheckRollup { contexts(first: 100) {
@@ -77,6 +80,15 @@ const Facts = z.object({
   number: z.int(),
   state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
   title: z.string(),
+  body: z.string(),
+  author: z
+    .object({
+      __typename: z.string(),
+      login: z.string(),
+      databaseId: z.number().nullish(),
+      name: z.string().nullish(),
+    })
+    .nullable(),
   isDraft: z.boolean(),
   headRefOid: CommitSha,
   headRefName: z.string(),

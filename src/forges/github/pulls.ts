@@ -1,9 +1,12 @@
 import * as z from 'zod';
 import { LaneFault } from '../../domain/errors.ts';
 import { CommitSha } from '../../domain/ids.ts';
+import type { Landing } from '../../domain/landing-mode.ts';
+import type { PullAuthor } from '../../domain/people.ts';
 import type { Pull, Readiness } from '../../domain/pulls.ts';
 import type { Forge, Pulls } from '../../ports/forge.ts';
 import { mapBounded, onceEach, pullNumbers, remembered } from '../shared/lists.ts';
+import { authorOf, descriptionOf } from '../shared/pull-text.ts';
 import { unmet } from '../shared/required-checks.ts';
 import { shorten } from '../shared/words.ts';
 import { READ_CHECKS_REMEDY, readGitHubChecks } from './checks.ts';
@@ -37,10 +40,22 @@ function ownBranch({ head, base }: RestPull): string | null {
   return head.repo?.id === base.repo.id ? head.ref : null;
 }
 
+function openerOf({ guard, noreplyDomain }: Client, { author }: QueriedPull): PullAuthor | null {
+  if (author === null) return null;
+  // GraphQL leaves off the suffix that an App's account has everywhere else.
+  const login = author.__typename === 'Bot' ? `${author.login}[bot]` : author.login;
+  const email = author.databaseId ? `${author.databaseId}+${login}@${noreplyDomain}` : null;
+  return authorOf(guard, { login, name: author.name, email });
+}
+
 export function createReadPulls(client: Client): Forge['readPulls'] {
   const queryPulls = createPullQuery(client);
 
-  async function judge(pull: QueriedPull, rules: Requirements | null): Promise<Readiness> {
+  async function judge(
+    pull: QueriedPull,
+    rules: Requirements | null,
+    landing?: Landing['mode'],
+  ): Promise<Readiness> {
     if (pull.state !== 'OPEN') return unmet('it is not open');
     if (rules === null) return unmet('its target branch does not exist');
     if (pull.labels.pageInfo.hasNextPage) return unmet('it has over 100 labels, so a hold could be missed');
@@ -51,10 +66,10 @@ export function createReadPulls(client: Client): Forge['readPulls'] {
     const checks =
       pull.checks ??
       (rules.checks.length > 0 || rules.workflows ? await readGitHubChecks(client, pull.headRefOid) : []);
-    return readinessOf({ ...pull, checks }, rules);
+    return readinessOf({ ...pull, checks }, rules, landing);
   }
 
-  return async (prs) => {
+  return async (prs, _branch, landing) => {
     const requirementsOf = remembered((branch: string) => readRequirements(client, branch));
     const pulls = await mapBounded(await queryPulls(pullNumbers(prs)), async (pull): Promise<Pull> => {
       const rules = pull.state === 'OPEN' ? await requirementsOf(pull.baseRefName) : null;
@@ -66,8 +81,10 @@ export function createReadPulls(client: Client): Forge['readPulls'] {
         labels: pull.labels.nodes.map((label) => label.name),
         state: STATES[pull.state],
         title: client.guard.line(pull.title),
+        body: descriptionOf(client.guard, pull.body),
+        author: openerOf(client, pull),
         source: { ref: `refs/pull/${pull.number}/head` },
-        readiness: await judge(pull, rules),
+        readiness: await judge(pull, rules, landing),
         behind: pull.mergeStateStatus === 'BEHIND' && rules?.upToDate !== false,
         inForgeStack: Boolean(pull.stack),
       };

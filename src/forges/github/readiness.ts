@@ -1,7 +1,8 @@
+import type { Landing } from '../../domain/landing-mode.ts';
 import { LANE_STATUS, type Readiness } from '../../domain/pulls.ts';
-import { checksReadiness, gravest, READY, unmet } from '../shared/required-checks.ts';
+import { catchingUp, checksReadiness, gravest, READY, unmet } from '../shared/required-checks.ts';
 import type { GitHubCheck } from './checks.ts';
-import type { QueriedPull } from './pull-query.ts';
+import { type QueriedPull, THREADS_READ } from './pull-query.ts';
 import { type Requirements, requiresLaneStatus, requiresOthersChecks } from './rules.ts';
 
 // GitHub's own verdict is one word, in which "behind" hides "blocked" and the lane's status counts. So the
@@ -11,22 +12,50 @@ type PullFacts = Omit<QueriedPull, 'checks'> & { readonly checks: readonly GitHu
 
 const MERGEABLE = ['CLEAN', 'UNSTABLE', 'HAS_HOOKS'];
 
-export function readinessOf(pull: PullFacts, rules: Requirements): Readiness {
+export function readinessOf(pull: PullFacts, rules: Requirements, landing?: Landing['mode']): Readiness {
   const unresolved = pull.reviewThreads.some((thread) => !thread.isResolved);
+  const backed = [...MERGEABLE, 'UNKNOWN'].includes(pull.mergeStateStatus);
   const own = gravest([
     pull.isDraft || pull.mergeStateStatus === 'DRAFT' ? unmet('it is a draft') : READY,
     reviewReadiness(pull, rules),
     rules.resolvedThreads && unresolved ? unmet('a conversation is unresolved') : READY,
-    pull.hidesChecks && requiresOthersChecks(rules) ? hiddenChecks(pull) : requiredChecks(pull, rules),
+    pull.hidesChecks && requiresOthersChecks(rules)
+      ? hiddenChecks(pull)
+      : requiredChecks(pull, rules, backed),
   ]);
   if (pull.mergeable === 'CONFLICTING' || pull.mergeStateStatus === 'DIRTY') {
     const target = pull.baseRefName;
+    // Under `per_pr` GitHub judges the PR again once the conflict is gone.
+    const doubt = landing === 'per_pr' || own.kind !== 'ready' ? null : doubtWithoutVerdict(pull, rules);
     return {
       kind: 'conflict',
       reason: `GitHub finds a conflict with ${target}, as it can over a rename that git follows; merge ${target} into it with git, push, and queue it again`,
+      otherwise: doubt ? unmet(`while it conflicts, GitHub does not show ${doubt}`) : own,
     };
   }
-  return own.kind === 'ready' ? verdictOf(pull, rules) : own;
+  if (own.kind !== 'ready') return own;
+  const verdict = verdictOf(pull, rules);
+  const landsUnjudged = landing === 'batch_pr' || landing === 'push';
+  const doubt = verdict.kind === 'unknown' && landsUnjudged ? doubtWithoutVerdict(pull, rules) : null;
+  return doubt ? catchingUp(`GitHub has yet to show ${doubt}`) : verdict;
+}
+
+/** What only GitHub's verdict could settle about a PR that meets every rule that is worked out here. */
+function doubtWithoutVerdict(pull: PullFacts, rules: Requirements): string | null {
+  if (rules.leftToGitHub) return 'whether it meets all of the rulesets';
+  if (rules.resolvedThreads && pull.reviewThreads.length >= THREADS_READ)
+    return 'whether every conversation is resolved';
+  const fromUnknownApp = rules.checks.some(
+    ({ name, appId }) =>
+      name !== LANE_STATUS &&
+      appId !== null &&
+      pull.checks.some((check) => check.name === name && !check.run),
+  );
+  const unsure =
+    fromUnknownApp ||
+    (pull.hidesChecks && requiresOthersChecks(rules)) ||
+    requiredChecks(pull, rules, false).kind !== 'ready';
+  return unsure ? 'whether its required checks passed' : null;
 }
 
 function reviewReadiness(pull: PullFacts, { approvals }: Requirements): Readiness {
@@ -54,10 +83,10 @@ function hiddenChecks({ mergeStateStatus: verdict, baseRefName: target }: PullFa
   return { kind: 'pending', reason: `GitHub blocks it, and ${unseen}; see the PR's page`, started: true };
 }
 
-function requiredChecks(pull: PullFacts, rules: Requirements): Readiness {
+/** `backed`: GitHub's verdict covers the checks too, or will once it is known. */
+function requiredChecks(pull: PullFacts, rules: Requirements, backed: boolean): Readiness {
   // A newer run of the same name may be a fresh try, or another workflow's job. It replaces the older if it
   // is from the same workflow, or where GitHub's verdict will catch the difference.
-  const backed = [...MERGEABLE, 'UNKNOWN'].includes(pull.mergeStateStatus);
   const replaced = ({ name, run, state }: GitHubCheck): boolean =>
     run !== null &&
     pull.checks.some(

@@ -2,18 +2,24 @@ import * as z from 'zod';
 import { type BranchRules, LANE_STATUS } from '../../domain/pulls.ts';
 import { noSuchBranch } from '../shared/faults.ts';
 import type { Client } from './client.ts';
-import { obstacleToUpdating, readRulesetRules, readRulesets } from './rulesets.ts';
+import { forbiddenUnder } from './methods.ts';
+import { isLeftToGitHub, obstacleToUpdating, readRulesetRules, readRulesets } from './rulesets.ts';
 
 // Classic branch protection and rulesets may both apply, and each is read from its own place.
 
 export interface Requirements
-  extends Pick<BranchRules, 'protected' | 'upToDate' | 'obstacle' | 'likelyObstacle' | 'signedCommits'> {
+  extends Pick<
+    BranchRules,
+    'protected' | 'upToDate' | 'obstacle' | 'forbidden' | 'likelyObstacle' | 'signedCommits'
+  > {
   /** `appId` is null where any source will do. */
   readonly checks: readonly { readonly name: string; readonly appId: number | null }[];
   readonly approvals: number;
   readonly resolvedThreads: boolean;
   /** A ruleset requires whole workflows, whose jobs it does not name. */
   readonly workflows: boolean;
+  /** A ruleset asks something of a PR that only GitHub's verdict shows, such as a code owner's review. */
+  readonly leftToGitHub: boolean;
   /** "Restrict updates" is on, so GitHub calls every PR blocked. */
   readonly restricted: boolean;
 }
@@ -34,21 +40,6 @@ export function mustReadChecks(rules: Requirements): boolean {
 export const OWN_QUEUE = {
   reason: "The branch uses GitHub's own merge queue, so the lane leaves it alone.",
   remedy: 'Turn off "Require merge queue" for the branch, or point the lane at another branch.',
-};
-
-export const MERGE_COMMITS_FORBIDDEN = {
-  reason: 'The repository forbids merge commits, and the lane neither squashes nor rebases.',
-  remedy: 'Under Settings > General, turn on "Allow merge commits".',
-};
-
-const LINEAR_HISTORY = {
-  reason: 'The branch requires a linear history, which forbids merge commits.',
-  remedy: 'Turn off "Require linear history" for the branch.',
-};
-
-const METHOD_FORBIDDEN = {
-  reason: 'A ruleset forbids merge commits on the branch.',
-  remedy: 'Add "Merge" to "Allowed merge methods" in the ruleset.',
 };
 
 const ARCHIVED = { reason: 'The repository is archived.', remedy: 'Unarchive it under Settings > General.' };
@@ -83,8 +74,17 @@ const ChecksRule = z.object({
 const PullRule = z.object({
   required_approving_review_count: z.number(),
   required_review_thread_resolution: z.boolean(),
+  require_code_owner_review: z.boolean().optional(),
+  require_last_push_approval: z.boolean().optional(),
+  required_reviewers: z.array(z.unknown()).nullish(),
   allowed_merge_methods: z.array(z.string()).optional(),
 });
+
+function namesReviewers(rule: z.infer<typeof PullRule>): boolean {
+  return Boolean(
+    rule.require_code_owner_review || rule.require_last_push_approval || rule.required_reviewers?.length,
+  );
+}
 
 const Classic = z
   .object({
@@ -104,6 +104,8 @@ const Settings = z.object({
     isArchived: z.boolean(),
     viewerPermission: z.string().nullable(),
     mergeCommitAllowed: z.boolean(),
+    squashMergeAllowed: z.boolean(),
+    rebaseMergeAllowed: z.boolean(),
     mergeQueue: z.object({}).nullable(),
     ref: z.object({ refUpdateRule: Classic, branchProtectionRule: Classic }).nullable(),
   }),
@@ -115,7 +117,7 @@ const SETTINGS = `query Settings($owner: String!, $repo: String!, $branch: Strin
   repository(owner: $owner, name: $repo) {
     isArchived
     viewerPermission
-    mergeCommitAllowed
+    mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     mergeQueue(branch: $branch) { id }
     ref(qualifiedName: $ref) {
       refUpdateRule { ${CLASSIC} signed: requiresSignatures viewerCanPush }
@@ -161,14 +163,22 @@ export async function readRequirements(client: Client, branch: string): Promise<
     (rule) => rule.strict_required_status_checks_policy && rule.required_status_checks.length > 0,
   );
 
+  const signedCommits = classic?.signed === true || has('required_signatures');
+  const forbidden = forbiddenUnder({
+    inRepository: {
+      merge: settings.mergeCommitAllowed,
+      squash: settings.squashMergeAllowed,
+      linear: settings.rebaseMergeAllowed,
+    },
+    inRulesets: pullRules.map((rule) => rule.allowed_merge_methods).filter((list) => list !== undefined),
+    linearHistory: classic?.requiresLinearHistory === true || has('required_linear_history'),
+    signedCommits,
+  });
   const exempt = settings.viewerPermission === 'ADMIN' && classic?.isAdminEnforced === false;
   const obstacles = [
     (settings.mergeQueue !== null || has('merge_queue')) && OWN_QUEUE,
     settings.isArchived && ARCHIVED,
     classic?.lockBranch === true && LOCKED,
-    !settings.mergeCommitAllowed && MERGE_COMMITS_FORBIDDEN,
-    (classic?.requiresLinearHistory === true || has('required_linear_history')) && LINEAR_HISTORY,
-    pullRules.some((rule) => rule.allowed_merge_methods?.includes('merge') === false) && METHOD_FORBIDDEN,
     has('update') && obstacleToUpdating(await readRulesets(client, rules), exempt),
   ];
   return {
@@ -187,7 +197,9 @@ export async function readRequirements(client: Client, branch: string): Promise<
     upToDate: rulesetStrict || (classicChecks.length > 0 && (classic?.requiresStrictStatusChecks ?? null)),
     workflows: has('workflows'),
     restricted: has('update'),
-    signedCommits: classic?.signed === true || has('required_signatures'),
+    leftToGitHub: rules.some(isLeftToGitHub) || pullRules.some(namesReviewers),
+    signedCommits,
+    forbidden,
     obstacle: obstacles.find((obstacle) => obstacle !== false) ?? null,
     likelyObstacle: ref.refUpdateRule?.viewerCanPush === false ? MAY_NOT_PUSH : undefined,
   };
@@ -201,7 +213,7 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
     requiredChecks: [...new Set(found.checks.map((check) => check.name))],
     upToDate: found.upToDate,
     upToDateSetting: 'Require branches to be up to date before merging',
-    forbidden: {},
+    forbidden: found.forbidden,
     obstacle: found.obstacle,
     likelyObstacle: found.likelyObstacle,
     signedCommits: found.signedCommits,

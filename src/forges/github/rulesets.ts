@@ -24,6 +24,15 @@ export interface Ruleset {
 /** Rules that ask nothing of a PR. */
 const NOT_ABOUT_PULLS = ['update', 'creation', 'deletion', 'non_fast_forward', 'copilot_code_review'];
 
+const WORKED_OUT = ['pull_request', 'required_status_checks', 'merge_queue'];
+/** These bind whatever reaches the branch, by whichever PR. */
+const ABOUT_COMMITS = /^required_(linear_history|signatures)$|_pattern$/;
+
+/** Whether only GitHub's verdict shows that a PR meets it. That goes for any kind of rule that is new. */
+export function isLeftToGitHub({ type }: Rule): boolean {
+  return !NOT_ABOUT_PULLS.includes(type) && !WORKED_OUT.includes(type) && !ABOUT_COMMITS.test(type);
+}
+
 /** The active rules for a branch of this name, which need not exist. */
 export async function readRulesetRules({ call, list, guard }: Client, branch: string): Promise<Rule[]> {
   const route = 'GET /repos/{owner}/{repo}/rules/branches/{branch}';

@@ -25,6 +25,8 @@ export interface Client extends ForgeContext {
   readonly server: JsonClient;
   /** The project's full path. */
   readonly project: string;
+  /** The domain of the addresses that stand in for its users' own, unless an admin has changed it. */
+  readonly noreplyDomain: string;
   readonly guard: Guard;
   /** The answer to a Gitbeaker call, be it a success or a 4xx. `what` names the call in messages. */
   ask(what: string, call: Promise<unknown>): Promise<Answer>;
@@ -83,6 +85,7 @@ export function createClient(context: ForgeContext): Client {
     api: new Gitlab({ host: root, requesterFn, queryTimeout: null, rateLimits: {} }),
     server: createJsonClient(guard, `${root}/api`),
     project,
+    noreplyDomain: `users.noreply.${new URL(root).hostname}`,
     guard,
     ask,
     list(what, item, call) {

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { CommitSha } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
+import type { PullAuthor } from '../../domain/people.ts';
 import type { Pull, PullSummary, Readiness } from '../../domain/pulls.ts';
+import { authorOf, descriptionOf } from '../shared/pull-text.ts';
 import type { Client } from './client.ts';
 import { mustBeUpToDate, type Project } from './project.ts';
 import { dependsOnPipeline, hidesOtherRules, readinessOf } from './readiness.ts';
@@ -20,6 +22,8 @@ export type Listed = z.infer<typeof Listed>;
 
 const MergeRequest = Listed.extend({
   title: z.string(),
+  description: z.string().nullish(),
+  author: z.object({ id: z.int(), username: z.string(), name: z.string().nullish() }).nullish(),
   state: z.string(),
   draft: z.boolean(),
   squash: z.boolean(),
@@ -30,6 +34,7 @@ const MergeRequest = Listed.extend({
   diverged_commits_count: z.int().nullish(),
   head_pipeline: z.object({ sha: CommitSha, ref: z.string(), status: z.string() }).nullish(),
   merge_commit_sha: CommitSha.nullish(),
+  squash_commit_sha: CommitSha.nullish(),
   merge_error: z.string().nullish(),
 });
 export type MergeRequest = z.infer<typeof MergeRequest> & { readonly sha: CommitSha };
@@ -97,11 +102,20 @@ export async function pullOf(
     ...summaryOf(request, request.sha),
     state: request.state === 'merged' || request.state === 'closed' ? request.state : 'open',
     title: client.guard.line(request.title),
+    body: descriptionOf(client.guard, request.description),
+    author: openerOf(client, request),
     source: { ref: `refs/merge-requests/${request.iid}/head` },
     readiness: await readReadiness(client, request, project, landing),
     behind: isBehind(request, project),
     inForgeStack: false,
   };
+}
+
+/** What a deleted account leaves behind goes to the user `ghost`. */
+function openerOf({ guard, noreplyDomain }: Client, { author }: MergeRequest): PullAuthor | null {
+  if (!author || author.username === 'ghost') return null;
+  const { id, username: login, name } = author;
+  return authorOf(guard, { login, name, email: `${id}-${login}@${noreplyDomain}` });
 }
 
 export async function readReadiness(
@@ -115,9 +129,10 @@ export async function readReadiness(
   if (state !== 'opened') return { kind: 'unmet', reason: `it is ${client.guard.line(state)}` };
   const pipeline = dependsOnPipeline(status) ? await pipelineOfHead(client, request) : null;
   // A group can require a pipeline without the project showing it.
-  const mayBeRequired = landing !== 'per_pr' && status === 'need_rebase' && pipeline !== null;
+  const mayBeRequired = landing !== 'per_pr' && hidesOtherRules(status) && pipeline !== null;
   return readinessOf({
     status: client.guard.line(status),
+    judgedAtMerge: landing === 'per_pr',
     draft: request.draft,
     threadsResolved: request.blocking_discussions_resolved,
     approvalsLeft: hidesOtherRules(status) ? await approvalsLeft(client, request.iid) : 0,

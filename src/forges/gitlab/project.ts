@@ -46,12 +46,5 @@ export function obstacleIn(project: Project): BranchRules['obstacle'] {
       remedy: `${where}, clear "Enable merge trains"; or use the trains, and not the lane.`,
     };
   }
-  if (project.merge_method !== 'merge' && project.merge_method !== 'rebase_merge') {
-    const method = project.merge_method === 'ff' ? '"Fast-forward merge"' : 'unknown to the lane';
-    return {
-      reason: `The project makes no merge commits: its merge method (merge_method) is ${method}.`,
-      remedy: `${where}, set "Merge method" to "Merge commit".`,
-    };
-  }
   return null;
 }

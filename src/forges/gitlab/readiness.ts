@@ -1,8 +1,8 @@
 import type { Readiness } from '../../domain/pulls.ts';
-import { gravest, READY, unmet } from '../shared/required-checks.ts';
+import { catchingUp, gravest, READY, unmet } from '../shared/required-checks.ts';
 
 // `detailed_merge_status` names only the first rule that fails, and GitLab looks at the pipeline last. So
-// `need_rebase`, and the states in which it is still working, say nothing of the other rules.
+// `conflict`, `need_rebase` and the states in which it is still working, say nothing of some others.
 
 const WORKING = ['checking', 'unchecked', 'preparing', 'approvals_syncing'];
 const PIPELINE = ['ci_must_pass', 'ci_still_running'];
@@ -39,6 +39,8 @@ const UNMET = new Map([
 export interface MergeFacts {
   /** `detailed_merge_status`. */
   readonly status: string;
+  /** GitLab itself will merge it, and so apply the rules that cannot be read here. */
+  readonly judgedAtMerge: boolean;
   readonly draft: boolean;
   readonly threadsResolved: boolean;
   readonly approvalsLeft: number;
@@ -49,7 +51,7 @@ export interface MergeFacts {
 }
 
 export function hidesOtherRules(status: string): boolean {
-  return status === 'need_rebase' || WORKING.includes(status);
+  return status === 'conflict' || status === 'need_rebase' || WORKING.includes(status);
 }
 
 export function dependsOnPipeline(status: string): boolean {
@@ -60,7 +62,6 @@ export function readinessOf(facts: MergeFacts): Readiness {
   const { status } = facts;
   if (facts.draft) return unmet(DRAFT);
   if (status === 'mergeable') return READY;
-  if (status === 'conflict') return { kind: 'conflict', reason: 'it conflicts with its target branch' };
   if (PIPELINE.includes(status)) {
     const seen = pipelineReadiness(facts);
     // GitLab also waits for a pipeline that it is still creating.
@@ -68,12 +69,17 @@ export function readinessOf(facts: MergeFacts): Readiness {
     return seen.kind === 'ready' ? { kind: 'pending', reason, started: true } : seen;
   }
   if (!hidesOtherRules(status)) return unmet(UNMET.get(status) ?? `GitLab gives its status as "${status}"`);
-  return gravest([
+  const others = gravest([
     facts.approvalsLeft > 0 ? unmet(UNAPPROVED) : READY,
     facts.threadsResolved ? READY : unmet(UNRESOLVED),
     facts.pipelineRequired ? pipelineReadiness(facts) : READY,
-    status === 'need_rebase' ? READY : { kind: 'unknown', reason: 'GitLab is checking whether it can merge' },
   ]);
+  if (status === 'conflict')
+    return { kind: 'conflict', reason: 'it conflicts with its target branch', otherwise: others };
+  if (status === 'need_rebase' || others.kind !== 'ready') return others;
+  // While it works, GitLab also hides the rules that it checks before a conflict, such as requested changes.
+  const reason = 'GitLab is checking whether it can merge';
+  return facts.judgedAtMerge ? { kind: 'unknown', reason } : catchingUp(reason);
 }
 
 function pipelineReadiness({ pipeline, skippedPipelinePasses }: MergeFacts): Readiness {

@@ -3,9 +3,10 @@ import { readUser } from './account.ts';
 import { PIPELINE_CHECK } from './checks.ts';
 import type { Client } from './client.ts';
 import { type MergeRequest, readLatestTo } from './merge-request.ts';
-import { mustBeUpToDate, obstacleIn, type Project, readBranch, readProject } from './project.ts';
+import { forbiddenIn, upToDateSetting } from './methods.ts';
+import { mustBeUpToDate, obstacleIn, readBranch, readProject } from './project.ts';
 import { mayMerge } from './protection.ts';
-import { readSquashObstacle } from './squash.ts';
+import { projectSquashRule, readSquashRule } from './squash.ts';
 
 export const LANE_MAY_NOT_MERGE = {
   reason: "The lane's account may not merge into this branch.",
@@ -20,33 +21,30 @@ const RIGHT_NOT_SHOWN = {
 export async function readRules(client: Client, name: string): Promise<BranchRules> {
   const project = await readProject(client);
   const branch = { name, protected: (await readBranch(client, name)).protected };
+  const inProject = obstacleIn(project);
+  const readsBranch = inProject === null && branch.protected;
+  const sample = readsBranch ? await readLatestTo(client, name) : null;
+  const obstacle = readsBranch ? await obstacleToMerging(client, name, sample) : inProject;
+  const squash = obstacle
+    ? projectSquashRule(project)
+    : await readSquashRule(client, project, branch, sample);
   return {
     protected: branch.protected,
     requiredChecks: project.only_allow_merge_if_pipeline_succeeds ? [PIPELINE_CHECK] : [],
     upToDate: mustBeUpToDate(project),
-    upToDateSetting: 'the merge method "Merge commit with semi-linear history"',
-    forbidden: {},
-    obstacle: obstacleIn(project) ?? (await obstacleOnBranch(client, project, branch)),
+    upToDateSetting: upToDateSetting(project),
+    forbidden: forbiddenIn(project, squash),
+    obstacle,
   };
 }
 
-async function obstacleOnBranch(
-  client: Client,
-  project: Project,
-  branch: { readonly name: string; readonly protected: boolean },
-): Promise<BranchRules['obstacle']> {
-  if (!branch.protected) return readSquashObstacle(client, project, branch, null);
-  const sample = await readLatestTo(client, branch.name);
-  const allowed = await laneMayMerge(client, branch.name, sample);
-  if (allowed) return readSquashObstacle(client, project, branch, sample);
-  return allowed === null ? RIGHT_NOT_SHOWN : LANE_MAY_NOT_MERGE;
-}
-
 /** A merge request has GitLab's own answer, which also covers the rules that a group hands down. */
-async function laneMayMerge(
+async function obstacleToMerging(
   client: Client,
   branch: string,
   sample: MergeRequest | null,
-): Promise<boolean | null> {
-  return sample?.user?.can_merge ?? mayMerge(client, (await readUser(client)).id, branch);
+): Promise<BranchRules['obstacle']> {
+  const allowed = sample?.user?.can_merge ?? (await mayMerge(client, (await readUser(client)).id, branch));
+  if (allowed) return null;
+  return allowed === null ? RIGHT_NOT_SHOWN : LANE_MAY_NOT_MERGE;
 }

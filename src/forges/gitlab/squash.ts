@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { BranchRules } from '../../domain/pulls.ts';
 import type { Client } from './client.ts';
 import type { MergeRequest } from './merge-request.ts';
 import type { Project } from './project.ts';
@@ -8,16 +7,6 @@ import type { Project } from './project.ts';
 // shows what it leads to.
 
 const OPTIONAL = ['never', 'default_on', 'default_off'];
-
-const REQUIRED_BY_PROJECT = {
-  reason: 'The project requires squashing (squash_option), so it allows no plain merge commit.',
-  remedy: 'In Settings > Merge requests, set "Squash commits when merging" to anything but "Require".',
-};
-const REQUIRED_BY_BRANCH_RULE = {
-  reason: "The branch's rule requires squashing, so it allows no plain merge commit.",
-  remedy:
-    'In Settings > Repository > Branch rules, set "Squash commits when merging" to anything but "Require".',
-};
 
 const QUERY =
   'query($path: ID!) { project(fullPath: $path) { branchRules { nodes { name squashOption { option } } } } }';
@@ -32,23 +21,41 @@ export function wouldSquash(flags: SquashFlags, { squash_option: option }: Proje
   return flags.squash_on_merge ?? (!OPTIONAL.includes(option) || (flags.squash && option !== 'never'));
 }
 
-/** For a merge request that would be squashed though its own flag is clear. */
-export function squashRequired(project: Project): NonNullable<BranchRules['obstacle']> {
-  return OPTIONAL.includes(project.squash_option) ? REQUIRED_BY_BRANCH_RULE : REQUIRED_BY_PROJECT;
+/** Leaves a merge request no choice: it is always squashed, or never. */
+export interface SquashRule {
+  readonly always: boolean;
+  readonly setBy: 'project' | 'branch rule';
+}
+
+export function projectSquashRule({ squash_option: option }: Project): SquashRule | null {
+  if (option === 'never') return { always: false, setBy: 'project' };
+  return OPTIONAL.includes(option) ? null : { always: true, setBy: 'project' };
+}
+
+/** The rule that overrides a merge request's own flag, if one does. */
+export function ruleShownBy(flags: SquashFlags, project: Project): SquashRule | null {
+  const always = wouldSquash(flags, project);
+  if (always === flags.squash) return null;
+  return { always, setBy: projectSquashRule(project)?.always === always ? 'project' : 'branch rule' };
 }
 
 /** `sample`: a merge request to that branch. */
-export async function readSquashObstacle(
+export async function readSquashRule(
   client: Client,
   project: Project,
   branch: { readonly name: string; readonly protected: boolean },
   sample: SquashFlags | null,
-): Promise<BranchRules['obstacle']> {
-  if (sample && !wouldSquash(sample, project)) return null;
-  if (sample && !sample.squash) return squashRequired(project);
-  const option = branch.protected ? await readRuleOption(client, branch.name) : undefined;
-  if (option !== undefined) return option === 'Require' ? REQUIRED_BY_BRANCH_RULE : null;
-  return OPTIONAL.includes(project.squash_option) ? null : REQUIRED_BY_PROJECT;
+): Promise<SquashRule | null> {
+  const shown = sample && ruleShownBy(sample, project);
+  if (shown) return shown;
+  const mayBeRequired = branch.protected && sample?.squash !== false;
+  const option = mayBeRequired ? await readRuleOption(client, branch.name) : undefined;
+  if (option === 'Require' || option === 'Do not allow')
+    return { always: option === 'Require', setBy: 'branch rule' };
+  if (option !== undefined) return null;
+  // A sample that goes against the project's option shows that a branch rule has lifted it.
+  const rule = projectSquashRule(project);
+  return sample && rule?.always !== sample.squash ? null : rule;
 }
 
 /** Undefined if the rule sets none, the account may not read it, or the server is too old to have it. */

@@ -7,6 +7,11 @@ export function unmet(reason: string): Readiness {
   return { kind: 'unmet', reason };
 }
 
+/** Not `unknown`, which promises that all else is met: until the forge has caught up, it hides some rules. */
+export function catchingUp(reason: string): Readiness {
+  return { kind: 'pending', reason, started: true, briefly: true };
+}
+
 /**
  * Every required name needs a check, and every check of that name must have passed. Forges accept a skipped
  * check on a PR. The lane's own status never counts.

@@ -5,6 +5,8 @@ import { createSecrets } from '../../../src/domain/redaction.ts';
 import { recordingLogger } from '../basics.ts';
 import type { ForgeWorld } from './world.ts';
 
+export const MERGE_COMMIT = { method: 'merge', message: null } as const;
+
 /** A clock whose sleeps take no time, but move it on. Deadlines stay real. */
 export function skippingClock() {
   let skippedMs = 0;

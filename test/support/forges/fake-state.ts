@@ -6,10 +6,13 @@ import type { Check } from '../../../src/domain/pulls.ts';
 import { commitFiles } from '../bare-repo.ts';
 import { scratchDir } from '../basics.ts';
 import { git } from '../origin.ts';
+import { type MergeWay, writeMerge } from './fake-merges.ts';
 import { initHosted } from './hosted-repo.ts';
 import type { Person, Protection } from './world.ts';
 
 export type Actor = Person | 'lane';
+
+export const displayName = (actor: Actor) => `The ${actor}`;
 
 /** `id` and `atMs` both rise with everything that happens on the forge. */
 interface Stamped {
@@ -163,18 +166,15 @@ export function createFakeState(headRef: (pr: number) => string | null) {
       pull.events.push({ kind: on ? 'label' : 'unlabel', label, by, ...state.stamp() });
     },
 
-    /** Makes the merge commit. It checks no rule: that is for each forge's API. */
-    merge(pull: FakePull) {
+    isUpToDate: (pull: FakePull) => contains(pull.head, branches.get(pull.target)),
+
+    /** Moves the target. It checks no rule: that is for each forge's API. */
+    merge(pull: FakePull, how: MergeWay = { way: 'merge' }) {
       const tip = branches.get(pull.target);
       const base = state.mergedWrongly.has(pull.number) ? `${tip}^` : tip;
-      const parents = ['-p', tip, '-p', pull.head];
-      const commit = git(
-        path,
-        'commit-tree',
-        mergedTree(base, pull.head),
-        ...parents,
-        '-m',
-        `Merge #${pull.number}`,
+      const commit = writeMerge(
+        { path, tip, head: pull.head, treeWith: (head) => mergedTree(base, head) },
+        how.way === 'merge' ? { ...how, message: how.message ?? `Merge #${pull.number}` } : how,
       );
       git(path, 'update-ref', `refs/heads/${pull.target}`, commit, tip);
       Object.assign(pull, { state: 'merged', mergeCommit: commit });

@@ -92,7 +92,8 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
       const origin = fork
         ? ({ fork: 'present', author: 'stranger' } as const)
         : { author: 'maintainer' as const };
-      const pull = state.addPull({ branch, target, head, draft, title: `Change ${branch}`, ...origin });
+      const { title = `Change ${branch}`, body = '' } = rest;
+      const pull = state.addPull({ branch, target, head, draft, title, body, ...origin });
       return { pr: pull.number, head, branch };
     },
     async push(to, files) {

@@ -7,7 +7,7 @@ import { scratchDir, until } from '../basics.ts';
 import { type Files, git, gitEnv } from '../origin.ts';
 import { type Incoming, type Meaning, serveApi } from './api.ts';
 import { type GiteaServer, type GiteaUser, startGitea } from './gitea-server.ts';
-import type { ForgeWorld } from './world.ts';
+import { allows, type ForgeWorld } from './world.ts';
 
 const STATES = {
   pending: 'pending',
@@ -123,8 +123,13 @@ async function createGiteaWorld(server: GiteaServer) {
         bare.tip(from),
         rest.files ?? { [branch]: `${branch}\n` },
       );
-      const title = `${rest.draft ? 'WIP: ' : ''}Change ${branch}`;
-      const wanted = { head: rest.fork ? `stranger:${branch}` : branch, base: target, title };
+      const title = `${rest.draft ? 'WIP: ' : ''}${rest.title ?? `Change ${branch}`}`;
+      const wanted = {
+        head: rest.fork ? `stranger:${branch}` : branch,
+        base: target,
+        title,
+        body: rest.body,
+      };
       const { number } = await onceKnown(() =>
         call(rest.fork ? 'stranger' : 'author', 'POST', '/pulls', wanted),
       );
@@ -166,13 +171,15 @@ async function createGiteaWorld(server: GiteaServer) {
         await call('owner', 'POST', '/branches', { new_branch_name: base });
       await edit(pr, { base });
     },
-    setDraft: (pr, draft) => edit(pr, { title: `${draft ? 'WIP: ' : ''}Change ${homes.get(pr).branch}` }),
+    setDraft: async (pr, draft) =>
+      edit(pr, { title: (await readPull(pr)).title.replace(/^(WIP: )?/, draft ? 'WIP: ' : '') }),
     close: (pr) => edit(pr, { state: 'closed' }),
     async deleteFork() {
       await server.as('owner', 'DELETE', `/repos/${fork}`);
       forked = false;
     },
-    async protect({ reviews = 0, checks = [], upToDate = false, noMergeCommits = false, ownQueue }) {
+    async protect(rules) {
+      const { reviews = 0, checks = [], upToDate = false, ownQueue } = rules;
       if (ownQueue) throw new Error('Gitea has no queue of its own.');
       if (protection) await call('owner', 'DELETE', '/branch_protections/main');
       protection = await call('owner', 'POST', '/branch_protections', {
@@ -187,7 +194,14 @@ async function createGiteaWorld(server: GiteaServer) {
         status_check_contexts: checks,
         block_on_outdated_branch: upToDate,
       });
-      await call('owner', 'PATCH', '', { has_pull_requests: true, allow_merge_commits: !noMergeCommits });
+      await call('owner', 'PATCH', '', {
+        has_pull_requests: true,
+        allow_merge_commits: allows(rules, 'merge'),
+        allow_rebase_explicit: allows(rules, 'merge'),
+        allow_squash_merge: allows(rules, 'squash'),
+        allow_rebase: allows(rules, 'linear'),
+        allow_fast_forward_only_merge: allows(rules, 'linear'),
+      });
     },
     async postCheck(commit, context, state, summary = '') {
       const description = state === 'aborted' ? 'Has been cancelled' : summary;

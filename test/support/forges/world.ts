@@ -1,5 +1,5 @@
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
-import type { Check } from '../../../src/domain/pulls.ts';
+import type { Check, ForgeMethod } from '../../../src/domain/pulls.ts';
 import type { AccessSettings, ForgeName } from '../../../src/domain/settings.ts';
 import type { Files } from '../origin.ts';
 import type { Api } from './api.ts';
@@ -15,6 +15,9 @@ export interface NewPull {
   target?: string;
   /** The branch that it starts from. Default: its target. */
   from?: string;
+  /** Default: `Change <branch>`. */
+  title?: string;
+  body?: string;
   draft?: boolean;
   fork?: boolean;
 }
@@ -32,7 +35,17 @@ export interface Protection {
   /** On GitHub this has no effect unless `checks` are required too. */
   upToDate?: boolean;
   ownQueue?: boolean;
+  /** On GitLab this is the fast-forward method, under which PRs must be up to date. */
   noMergeCommits?: boolean;
+  /**
+   * The methods that are allowed. Default: all, but for `linear` on GitLab, which has either that or `merge`. There
+   * `linear` brings the fast-forward method, and without it a squash gets a merge commit on top.
+   */
+  methods?: ForgeMethod[];
+}
+
+export function allows(rules: Protection | null, method: ForgeMethod) {
+  return !(method === 'merge' && rules?.noMergeCommits) && (rules?.methods?.includes(method) ?? true);
 }
 
 /** One repository on one forge, as the people around the lane use it. It is gone when the test ends. */

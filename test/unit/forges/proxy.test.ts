@@ -3,7 +3,7 @@ import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { proxyFor } from '../../../src/forges/shared/proxy-choice.ts';
-import { connectTo } from '../../support/forges/connect-world.ts';
+import { connectTo, MERGE_COMMIT } from '../../support/forges/connect-world.ts';
 import { installApp } from '../../support/forges/github/app.ts';
 import { createGitHubWorld } from '../../support/forges/github.ts';
 
@@ -72,7 +72,7 @@ test("every call goes through the proxy, an App's login too, unless NO_PROXY nam
   world.api.calls.length = 0;
   const lane = await connectTo({ access, env });
   expect(await lane.pulls.listOpen()).toEqual(await lane.pulls.listOpen());
-  expect((await lane.merges.merge(pr, head)).kind).toBe('merged');
+  expect((await lane.merges.merge(pr, head, MERGE_COMMIT)).kind).toBe('merged');
   expect(seen).toEqual(world.api.calls.map(() => expect.stringContaining(btoa('me:p@ssword'))));
   expect(lane.secrets.redact('p@ssword')).toBe('[redacted]');
 });
@@ -82,7 +82,7 @@ test('a tunnel that the proxy refuses is a fault that names it, and leaves no me
   const { host, seen } = await startProxy(world.api.url);
   const access = { ...world.access, apiUrl: world.api.url.replace('http:', 'https:') };
   const lane = await connectTo({ access, env: { HTTPS_PROXY: host } });
-  await expect(lane.merges.merge(1, null)).rejects.toMatchObject({
+  await expect(lane.merges.merge(1, null, MERGE_COMMIT)).rejects.toMatchObject({
     message: expect.stringContaining('403'),
     remedy: expect.stringContaining(host),
   });

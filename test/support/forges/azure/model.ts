@@ -1,5 +1,6 @@
 import { LANE_STATUS } from '../../../../src/domain/pulls.ts';
 import type { Actor, FakePull, FakeState } from '../fake-state.ts';
+import { allows } from '../world.ts';
 
 export const PROJECT = { id: '11111111-aaaa-4aaa-8aaa-111111111111', name: 'Road Runner' };
 export const REPOSITORY = { id: '22222222-aaaa-4aaa-8aaa-222222222222', name: 'app', project: PROJECT };
@@ -17,6 +18,7 @@ export const TYPES = {
   mergeTypes: { id: 'fa4e907d-c16b-4a4c-9dfa-4916e5d171ab', displayName: 'Require a merge strategy' },
   reviewers: { id: 'fa4e907d-c16b-4a4c-9dfa-4906e5d171dd', displayName: 'Minimum number of reviewers' },
   comments: { id: 'c6a1889d-b943-4856-b76f-9e46bb6b0df2', displayName: 'Comment requirements' },
+  authorEmail: { id: '77ed4bd3-b063-4689-934a-175e4d0a78d7', displayName: 'Commit author email validation' },
   fileSize: { id: '2e26e725-8201-4edd-8bf5-978563c34a80', displayName: 'File size restriction' },
 };
 /** The build that `upToDate` implies where no check is named. It passes at once. */
@@ -90,7 +92,12 @@ export function createModel(state: FakeState) {
         everywhere,
         rules && policy(2, TYPES.comments),
         rules?.reviews && policy(3, TYPES.reviewers, { minimumApproverCount: rules.reviews }),
-        rules?.noMergeCommits && policy(4, TYPES.mergeTypes, { allowSquash: true }),
+        (rules?.noMergeCommits || rules?.methods) &&
+          policy(4, TYPES.mergeTypes, {
+            allowNoFastForward: allows(rules, 'merge'),
+            allowSquash: allows(rules, 'squash'),
+            allowRebase: allows(rules, 'linear'),
+          }),
         rules?.checks?.includes(LANE_STATUS) && policy(5, TYPES.status, { statusName: LANE_STATUS }),
         ...model.pipelines().map(({ id }) => policy(id, TYPES.build, { buildDefinitionId: id, ...expiry })),
         ...model.extraPolicies,
@@ -100,7 +107,10 @@ export function createModel(state: FakeState) {
     evaluations(pull: FakePull) {
       return model
         .policiesOn(`refs/heads/${pull.target}`)
-        .filter(({ id, type }) => type !== TYPES.fileSize && model.forcedEvaluations.get(id) !== null)
+        .filter(
+          ({ id, type }) =>
+            ![TYPES.fileSize, TYPES.authorEmail].includes(type) && model.forcedEvaluations.get(id) !== null,
+        )
         .map((configuration) => ({
           evaluationId: `${pull.number}-${configuration.id}`,
           configuration,

@@ -1,7 +1,8 @@
 import { LANE_STATUS } from '../../../../src/domain/pulls.ts';
 import { git } from '../../origin.ts';
 import type { Incoming } from '../api.ts';
-import type { FakePull, FakeState } from '../fake-state.ts';
+import type { MergeWay } from '../fake-merges.ts';
+import { displayName, type FakePull, type FakeState } from '../fake-state.ts';
 import { type AzureModel, FORK, identityOf, REPOSITORY, TYPES } from './model.ts';
 import { bySkip, list, ok, refuse, time } from './replies.ts';
 
@@ -12,9 +13,19 @@ const NOT_FOUND = refuse(
   'GitPullRequestNotFoundException',
   'TF401180: The requested pull request was not found.',
 );
+const ALLOWED_BY = {
+  noFastForward: (settings) => settings.allowNoFastForward || settings.useSquashMerge === false,
+  squash: (settings) => settings.allowSquash || settings.useSquashMerge,
+  rebase: (settings) => settings.allowRebase,
+};
+const creatorOf = ({ author }: FakePull) => ({
+  name: displayName(author),
+  email: `${author}@example.invalid`,
+});
 const branchOf = (ref: string) => ref.replace('refs/heads/', '');
 
 export function pullRoutes(state: FakeState, model: AzureModel) {
+  const savedOptions = new Map<number, { mergeStrategy: string; mergeCommitMessage?: string }>();
   const tagsOf = (pull: FakePull) =>
     pull.labels.map((name) => ({ id: Buffer.from(name).toString('hex'), name, active: true }));
   const pushesOf = (pull: FakePull) => pull.events.filter((event) => event.kind === 'push');
@@ -31,6 +42,8 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
       pullRequestId: pull.number,
       repository: REPOSITORY,
       title: pull.title,
+      description: pull.body || undefined,
+      createdBy: { displayName: creatorOf(pull).name, uniqueName: creatorOf(pull).email },
       status: STATES[pull.state],
       isDraft: pull.draft,
       sourceRefName: pull.fork === 'none' ? fork.name : `refs/pull/${pull.number}/source`,
@@ -48,15 +61,29 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
 
   function finish(pull: FakePull) {
     model.completing.delete(pull.number);
-    if (!state.obstacles(pull).conflict) state.merge(pull);
+    if (!state.obstacles(pull).conflict) state.merge(pull, wayOf(pull));
+  }
+
+  function wayOf(pull: FakePull): MergeWay {
+    const { mergeStrategy, mergeCommitMessage } = savedOptions.get(pull.number) ?? {};
+    if (mergeStrategy === 'rebase') return { way: state.isUpToDate(pull) ? 'fast-forward' : 'rebase' };
+    const message = mergeCommitMessage ?? `Merged PR ${pull.number}: ${pull.title}\n\n${pull.body}`;
+    return mergeStrategy === 'squash'
+      ? { way: 'squash', message, author: creatorOf(pull) }
+      : { way: 'merge', message };
   }
 
   function complete({ body }: Incoming, pull: FakePull) {
     // Every author here has saved the options "squash" and "delete the branch" on the PR.
     const options = { mergeStrategy: 'squash', deleteSourceBranch: true, ...body.completionOptions };
-    if (options.mergeStrategy !== 'noFastForward' || options.bypassPolicy || body.autoCompleteSetBy) {
-      throw new Error(`Not a plain merge commit: ${JSON.stringify(body)}`);
+    if (
+      !ALLOWED_BY[body.completionOptions?.mergeStrategy] ||
+      options.bypassPolicy ||
+      body.autoCompleteSetBy
+    ) {
+      throw new Error(`Not a merge by a named method, under the policies: ${JSON.stringify(body)}`);
     }
+    if (JSON.stringify(options).length > 4000) return tooLong('encoding of the completion options');
     const pin = body.lastMergeSourceCommit?.commitId;
     if (!pin)
       return refuse(400, 'InvalidArgumentValueException', 'You must specify a valid LastMergeSourceCommit.');
@@ -69,12 +96,11 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
     const limits = model
       .policiesOn(`refs/heads/${pull.target}`)
       .filter(({ type }) => type === TYPES.mergeTypes);
-    const forbidden = limits.some(
-      ({ settings }) => !settings.allowNoFastForward && settings.useSquashMerge !== false,
-    );
+    const forbidden = limits.some(({ settings }) => !ALLOWED_BY[options.mergeStrategy](settings));
     if (unmet || forbidden || pull.draft) {
       return refuse(403, 'GitPullRequestUpdateRejectedByPolicyException', 'A required policy is not met.');
     }
+    savedOptions.set(pull.number, options);
     model.completing.set(pull.number, model.completionReads);
     const queued = ok(shown(pull));
     if (model.completionReads === 0) finish(pull);

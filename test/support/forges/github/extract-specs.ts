@@ -1,7 +1,15 @@
 // Cuts fixtures/github/ out of GitHub's published API descriptions. See the README there for how to run it.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildClientSchema, getNamedType, isEnumType, isScalarType, isUnionType, printType } from 'graphql';
+import {
+  buildClientSchema,
+  getNamedType,
+  isEnumType,
+  isInterfaceType,
+  isScalarType,
+  isUnionType,
+  printType,
+} from 'graphql';
 
 const [modules] = process.argv.slice(2);
 if (!modules) throw new Error('Name the node_modules folder that holds the two packages.');
@@ -18,8 +26,11 @@ const OPERATIONS = `apps/create-installation-access-token apps/get-repo-installa
 
 const FIELDS = {
   Query: 'viewer repository',
-  User: 'login databaseId',
-  Repository: 'id isArchived mergeCommitAllowed mergeQueue ref pullRequest viewerPermission',
+  Actor: 'login',
+  User: 'login databaseId name',
+  Bot: 'login databaseId',
+  Repository: `id isArchived mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed mergeQueue ref pullRequest
+    viewerPermission`,
   MergeQueue: 'id',
   Ref: 'refUpdateRule branchProtectionRule',
   RefUpdateRule: `requiredApprovingReviewCount requiresConversationResolution requiresLinearHistory
@@ -27,7 +38,8 @@ const FIELDS = {
   BranchProtectionRule: `requiredApprovingReviewCount requiresConversationResolution requiresLinearHistory
     requiresStrictStatusChecks requiresCommitSignatures isAdminEnforced lockBranch`,
   PullRequest: `number state title isDraft headRefOid headRefName baseRefName isCrossRepository headRepository
-    mergeable mergeStateStatus reviewDecision labels latestOpinionatedReviews reviewThreads commits stack`,
+    mergeable mergeStateStatus reviewDecision labels latestOpinionatedReviews reviewThreads commits stack
+    body author`,
   PullRequestStack: 'id',
   PageInfo: 'hasNextPage',
   LabelConnection: 'nodes pageInfo',
@@ -118,7 +130,10 @@ function extractGraph() {
       const list = args.map((arg) => `${arg.name}: ${named(arg.type)}`).join(', ');
       return `  ${name}${list && `(${list})`}: ${named(field.type)}`;
     });
-    return `type ${type} {\n${fields.join('\n')}\n}`;
+    const described = schema.getType(type);
+    const kept = described.getInterfaces().filter(({ name }) => name in FIELDS);
+    const heading = `${isInterfaceType(described) ? 'interface' : 'type'} ${type}`;
+    return `${heading}${kept.length > 0 ? ` implements ${kept.join(' & ')}` : ''} {\n${fields.join('\n')}\n}`;
   });
   return [...types, ...leaves].join('\n\n');
 }

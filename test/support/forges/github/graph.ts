@@ -1,5 +1,7 @@
 import { buildSchema, type DocumentNode, executeSync, type GraphQLError, parse, validate } from 'graphql';
 import type { Incoming } from '../api.ts';
+import { displayName } from '../fake-state.ts';
+import { allows } from '../world.ts';
 import { ACTIONS_APP, type Model } from './model.ts';
 import { readFixture } from './spec.ts';
 
@@ -79,6 +81,13 @@ export function answerGraph(model: Model, { body }: Incoming) {
       number,
       state: pull.state.toUpperCase(),
       title: pull.title,
+      body: pull.body,
+      author: {
+        __typename: pull.author === 'lane' && traits.app ? 'Bot' : 'User',
+        login: pull.author,
+        name: displayName(pull.author),
+        databaseId: model.user(pull.author).id,
+      },
       isDraft: pull.draft,
       headRefOid: pull.head,
       headRefName: pull.branch,
@@ -122,7 +131,9 @@ export function answerGraph(model: Model, { body }: Incoming) {
     return {
       isArchived: false,
       viewerPermission: traits.app ? null : traits.admin ? 'ADMIN' : 'WRITE',
-      mergeCommitAllowed: !rulesOf('main', 'classic')?.noMergeCommits,
+      mergeCommitAllowed: allows(rulesOf('main', 'classic'), 'merge'),
+      squashMergeAllowed: allows(rulesOf('main', 'classic'), 'squash'),
+      rebaseMergeAllowed: allows(rulesOf('main', 'classic'), 'linear'),
       mergeQueue: ({ branch }) => (rulesOf(branch, 'classic')?.ownQueue ? { id: 'queue' } : null),
       ref,
       pullRequest,

@@ -17,7 +17,7 @@ export interface GitHubTraits {
   /** Those of a classic personal token. */
   scopes: string | null;
   /** Rulesets beside the one that `protect` makes, on `main` unless they name a prefix. */
-  rulesets: { types: string[]; bypass?: Bypass; prefix?: string }[];
+  rulesets: { types: string[]; parameters?: object; bypass?: Bypass; prefix?: string }[];
   /** Whether the account may bypass the ruleset that `protect` makes. */
   bypass: Bypass;
   /** Further settings of the classic rule. */

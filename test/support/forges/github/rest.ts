@@ -1,12 +1,16 @@
 import { type Incoming, router } from '../api.ts';
 import { holdsCommit } from '../hosted-repo.ts';
-import type { FakePull } from '../fake-state.ts';
+import { displayName, type FakePull } from '../fake-state.ts';
+import { allows } from '../world.ts';
 import type { Model } from './model.ts';
 
 const ok = (body: unknown, status = 200) => ({ status, body });
 const no = (status: number, message: string) => ({ status, body: { message, documentation_url: '' } });
 const NOT_FOUND = no(404, 'Not Found');
 const STATUS_STATES = { pending: 'pending', success: 'passed', failure: 'failed', error: 'failed' };
+
+const METHODS = { merge: 'merge', squash: 'squash', rebase: 'linear' } as const;
+const METHOD_NAMES = { merge: 'Merge commits', squash: 'Squash merges', rebase: 'Rebase merges' };
 
 const APP = { id: 1, name: 'app', owner: { login: 'acme' } };
 const FORK = { id: 2, name: 'app', owner: { login: 'stranger' } };
@@ -43,8 +47,7 @@ export function createRest(model: Model) {
   function merge({ body }: Incoming, params) {
     const pull = pullOf(params);
     if (!pull) return NOT_FOUND;
-    if (body.merge_method !== 'merge')
-      throw new Error('The lane asked for something other than a merge commit.');
+    if (!METHODS[body.merge_method]) throw new Error('The lane named no merge method.');
     if (pull.state !== 'open') return no(405, 'Pull Request is not mergeable');
     if (body.sha && body.sha !== pull.head)
       return no(409, 'Head branch was modified. Review and try the merge again.');
@@ -54,7 +57,17 @@ export function createRest(model: Model) {
     if (model.restrictions(pull.target).some(({ bypass }) => bypass === 'never'))
       return no(405, 'Repository rule violations found\n\nCannot update this protected ref.');
     const rules = rulesOf(pull.target);
-    if (rules?.noMergeCommits) return no(405, 'Merge commits are not allowed on this repository.');
+    // With classic protection the methods are the repository's, and so hold for every branch.
+    if (!allows(rules ?? rulesOf('main', 'classic'), METHODS[body.merge_method]))
+      return no(405, `${METHOD_NAMES[body.merge_method]} are not allowed on this repository.`);
+    const has = (type: string) => model.rulesetsOn(pull.target).some(({ types }) => types.includes(type));
+    if (body.merge_method === 'merge' && has('required_linear_history'))
+      return no(405, 'Repository rule violations found\n\nThis branch must not contain merge commits.');
+    if (body.merge_method === 'rebase' && (has('required_signatures') || (rules && traits.classic.signed)))
+      return no(
+        405,
+        'Base branch requires signed commits. Rebase merges cannot be automatically signed by GitHub',
+      );
     if (!(traits.admin && traits.rules === 'classic')) {
       if (rules?.ownQueue) return no(405, 'Changes must be made through the merge queue');
       if (unreviewed || other)
@@ -62,14 +75,29 @@ export function createRest(model: Model) {
       if (behind || unmetChecks.length > 0)
         return no(405, `Required status check "${rules.checks[0]}" is expected.`);
     }
-    return ok({ merged: true, sha: state.merge(pull), message: 'Pull Request successfully merged' });
+    return ok({
+      merged: true,
+      sha: state.merge(pull, wayOf(body, pull)),
+      message: 'Pull Request successfully merged',
+    });
+  }
+
+  /** Each half of a message that is left out is filled in from the PR. */
+  function wayOf({ merge_method: way, commit_title: title, commit_message: text }, pull: FakePull) {
+    if (way === 'rebase') return { way };
+    const subject = title ?? (way === 'merge' ? `Merge #${pull.number}` : `${pull.title} (#${pull.number})`);
+    const { id, login } = user(pull.author);
+    const author = { name: displayName(pull.author), email: `${id}+${login}@users.noreply.127.0.0.1` };
+    return { way, message: `${subject}\n\n${text ?? pull.body}`, author };
   }
 
   function rulesets(branch: string) {
     const rules = rulesOf(branch, 'ruleset');
     const others = model
       .rulesetsOn(branch)
-      .flatMap(({ id, types }) => types.map((type) => ({ type, ruleset_id: id })));
+      .flatMap(({ id, types, parameters }) =>
+        types.map((type) => ({ type, ruleset_id: id, ...(parameters && { parameters }) })),
+      );
     if (!rules) return others;
     const app = traits.requiredApp ? { integration_id: traits.requiredApp } : {};
     const checks = {
@@ -78,7 +106,7 @@ export function createRest(model: Model) {
     };
     const reviews = {
       required_approving_review_count: rules.reviews ?? 0,
-      allowed_merge_methods: rules.noMergeCommits ? ['squash'] : ['merge', 'squash'],
+      allowed_merge_methods: Object.keys(METHODS).filter((name) => allows(rules, METHODS[name])),
       required_review_thread_resolution: false,
       dismiss_stale_reviews_on_push: false,
       require_code_owner_review: false,

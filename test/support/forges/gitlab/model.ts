@@ -1,10 +1,16 @@
 import type { Check } from '../../../../src/domain/pulls.ts';
-import type { Actor, FakePull, FakeState } from '../fake-state.ts';
+import { type Actor, displayName, type FakePull, type FakeState } from '../fake-state.ts';
+import { allows, type Protection } from '../world.ts';
 
 export const PROJECT_ID = 7;
 export const FORK_ID = 8;
 export const USERS = { lane: 1, maintainer: 2, stranger: 3 };
-export const userOf = (name: Actor) => ({ id: USERS[name], username: name, state: 'active' });
+export const userOf = (name: Actor) => ({
+  id: USERS[name],
+  username: name,
+  name: displayName(name),
+  state: 'active',
+});
 
 export interface Job {
   id: number;
@@ -42,6 +48,17 @@ export function statusOf({ jobs }: Pipeline) {
   );
 }
 
+function methodSettings(rules: Protection) {
+  const fastForward = rules.noMergeCommits || rules.methods?.includes('linear');
+  if (fastForward && allows(rules, 'merge'))
+    throw new Error('GitLab cannot allow both `merge` and `linear`.');
+  const onlySquash = !allows(rules, fastForward ? 'linear' : 'merge');
+  return {
+    merge_method: fastForward ? 'ff' : rules.upToDate ? 'rebase_merge' : 'merge',
+    squash_option: onlySquash ? 'always' : allows(rules, 'squash') ? 'default_off' : 'never',
+  };
+}
+
 export type GitLabModel = ReturnType<typeof createModel>;
 
 /** What GitLab keeps beyond the common state, and how it judges a merge request. */
@@ -62,6 +79,8 @@ export function createModel(state: FakeState) {
     /** "Pipelines must succeed" is set on the group, and so does not show on the project. */
     groupRequiresPipeline: false,
     automaticRebase: false,
+    /** Null where none is set. Only a maintainer may read it. */
+    pushRule: null as Record<string, unknown> | null,
     squash: new Set<number>(),
     unresolved: new Set<number>(),
     /** Forces a merge request's `detailed_merge_status`. */
@@ -74,8 +93,7 @@ export function createModel(state: FakeState) {
       const rules = state.protection ?? {};
       return {
         id: PROJECT_ID,
-        merge_method: rules.noMergeCommits ? 'ff' : rules.upToDate ? 'rebase_merge' : 'merge',
-        squash_option: 'default_off',
+        ...methodSettings(rules),
         only_allow_merge_if_pipeline_succeeds: Boolean(rules.checks?.length),
         allow_merge_on_skipped_pipeline: null as boolean | null,
         merge_trains_enabled: Boolean(rules.ownQueue),
@@ -83,6 +101,10 @@ export function createModel(state: FakeState) {
         ...model.settings,
       };
     },
+
+    /** The fast-forward method holds for every branch, and for a squash too. */
+    isBehind: (pull: FakePull) =>
+      model.project().merge_method === 'ff' ? !state.isUpToDate(pull) : state.obstacles(pull).behind,
 
     squashesOnMerge(pull: FakePull) {
       const option = (pull.target === 'main' && model.branchSquash) || model.project().squash_option;
@@ -127,7 +149,7 @@ export function createModel(state: FakeState) {
       if (pull.draft) return 'draft_status';
       if (model.unresolved.has(pull.number)) return 'discussions_not_resolved';
       if (obstacles.conflict) return 'conflict';
-      if (obstacles.behind && !model.automaticRebase) return 'need_rebase';
+      if (model.isBehind(pull) && !model.automaticRebase) return 'need_rebase';
       const project = model.project();
       const required = project.only_allow_merge_if_pipeline_succeeds || model.groupRequiresPipeline;
       if (!required || pull.target !== 'main') return 'mergeable';

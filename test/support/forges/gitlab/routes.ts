@@ -1,5 +1,6 @@
 import { git } from '../../origin.ts';
 import { type Incoming, router } from '../api.ts';
+import type { MergeWay } from '../fake-merges.ts';
 import type { Actor, FakePull, FakeState } from '../fake-state.ts';
 import { FORK_ID, type GitLabModel, PROJECT_ID, statusOf, USERS, userOf } from './model.ts';
 
@@ -23,9 +24,12 @@ function paged({ query }: Incoming, items: unknown[]) {
 }
 
 export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => string) {
+  const squashCommits = new Map<number, string>();
   const listed = (pull: FakePull) => ({
     iid: pull.number,
     title: pull.title,
+    description: pull.body || null,
+    author: userOf(pull.author),
     state: STATES[pull.state],
     draft: pull.draft,
     sha: pull.head,
@@ -37,6 +41,7 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
     squash: model.squash.has(pull.number),
     squash_on_merge: model.squashesOnMerge(pull),
     merge_commit_sha: pull.mergeCommit,
+    squash_commit_sha: squashCommits.get(pull.number) ?? null,
     blocking_discussions_resolved: !model.unresolved.has(pull.number),
   });
   const pipelineOf = (pipeline) => ({
@@ -69,21 +74,33 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
     description: body,
   });
 
+  function wayOf(body, pull: FakePull): MergeWay {
+    const fastForward = model.project().merge_method === 'ff';
+    const mergeMessage = fastForward
+      ? undefined
+      : (body.merge_commit_message ?? `Merge #${pull.number}\n\n${pull.body}`);
+    if (!model.squashesOnMerge(pull))
+      return fastForward ? { way: 'fast-forward' } : { way: 'merge', message: mergeMessage };
+    const { id, username, name } = userOf(pull.author);
+    const author = { name, email: `${id}-${username}@users.noreply.127.0.0.1` };
+    return { way: 'squash', message: body.squash_commit_message ?? pull.title, author, mergeMessage };
+  }
+
   function merge({ body }: Incoming, pull: FakePull) {
-    const forbidden = ['auto_merge', 'merge_when_pipeline_succeeds', 'squash'].filter((key) => body[key]);
+    const forbidden = ['auto_merge', 'merge_when_pipeline_succeeds'].filter((key) => body[key]);
     if (forbidden.length > 0) throw new Error(`The merge call asked for ${forbidden.join(', ')}`);
     if (!model.laneMayMerge) return refuse(401, '401 Unauthorized');
     if (body.sha && body.sha !== pull.head)
       return refuse(409, `SHA does not match HEAD of source branch: ${pull.head}`);
     if (model.detailedStatus(pull) !== 'mergeable') return refuse(405, '405 Method Not Allowed');
-    if (
-      model.project().merge_method === 'ff' ||
-      model.squashesOnMerge(pull) ||
-      state.obstacles(pull).behind
-    ) {
-      throw new Error('GitLab would have squashed, rebased or fast-forwarded this merge request');
-    }
-    state.merge(pull);
+    if (model.isBehind(pull)) throw new Error('GitLab would have rebased this merge request');
+    if (body.squash) model.squash.add(pull.number);
+    const how = wayOf(body, pull);
+    const tip = state.merge(pull, how);
+    const fastForward = model.project().merge_method === 'ff';
+    if (fastForward) pull.mergeCommit = null;
+    if (how.way === 'squash')
+      squashCommits.set(pull.number, fastForward ? tip : git(state.path, 'rev-parse', `${tip}^2`));
     // Every author here ticks "Delete source branch", which holds unless the call says otherwise.
     if (body.should_remove_source_branch !== false && pull.fork === 'none') {
       git(state.path, 'branch', '-D', pull.branch);
@@ -107,6 +124,7 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
 
   const project = router('/api/v4/projects/acme%2Ftools%2Fapp', {
     'GET ': () => ok(model.project()),
+    'GET /push_rule': () => (model.roles.lane >= 40 ? ok(model.pushRule) : refuse(403, '403 Forbidden')),
     'GET /members/all/:id': (_, { id }) => {
       const name = Object.keys(USERS).find((key) => USERS[key] === Number(id)) as Actor;
       return model.roles[name] ? ok({ ...userOf(name), access_level: model.roles[name] }) : NOT_FOUND;
@@ -180,12 +198,13 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
     'GET /merge_requests/:n': ({ query }, { n }) => {
       const pull = state.view(Number(n));
       if (!pull) return NOT_FOUND;
-      const diverged = Number(pull.state === 'open' && state.obstacles(pull).behind);
+      const diverged = Number(pull.state === 'open' && model.isBehind(pull));
       const counted = query.get('include_diverged_commits_count') === 'true';
       return ok({ ...single(pull), ...(counted && { diverged_commits_count: diverged }) });
     },
     'PUT /merge_requests/:n': onPull(({ body }, pull) => {
       if (body.state_event === 'close' && pull.state === 'open') pull.state = 'closed';
+      if (body.squash === true) model.squash.add(pull.number);
       if (body.squash === false) model.squash.delete(pull.number);
       for (const label of body.remove_labels?.split(',') ?? []) state.setLabel(pull, label, 'lane', false);
       return ok(single(pull));
