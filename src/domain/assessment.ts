@@ -80,6 +80,7 @@ export function assessReadiness(pull: Pull, observed: Pick<Observed, 'holdLabel'
     case 'unknown':
       return wait('moment', readiness.reason);
     case 'pending':
+      if (readiness.briefly) return wait('moment', readiness.reason);
       return wait(readiness.started ? 'checks' : 'start', readiness.reason);
     case 'unmet':
     case 'conflict':

@@ -20,7 +20,7 @@ const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 const SKIP_MARKER = /\[\s*((?:skip[ _-]+\w+)|(?:\w+[ _-]+skip)|(?:no[ _-]+ci))\s*\]|\*{3,}(NO_CI)\*{3,}/gi;
 const CLOSING_PHRASE =
-  /\b((?:clos|resolv|complet)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?|reopen(?:s|ed)?)(:?\s+(?:issues?\s+)?|:)((?:[\w./-]*[#!]|GH-)\d+|https?:\/\/\S+)/gi;
+  /(?<![a-z])((?:clos|resolv|complet)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?|reopen(?:s|ed)?)(:?\s+(?:issues?\s+)?|:)((?:[\w./-]*[#!]|GH-)\d+|https?:\/\/\S+\/\d+)/gi;
 // Hooks and forges look for trailers on any line. To git, `---` ends the message, so what is above it becomes them.
 const ACTS_IN_BODY = /^(?=[ \t]*(?:(?:\w+(?:-\w+)+|Head|Attempt)[ \t]*:|---|# -+ >8))/gim;
 // `pre-commit: update the hooks` is an ordinary subject.

@@ -33,7 +33,10 @@ export function wanted(origin: Origin, ...branches: string[]) {
 export async function candidateOf(mirror: Mirror, origin: Origin, ...branches: string[]) {
   const heads = wanted(origin, ...branches);
   const base = (await mirror.remote.fetch('main', heads)).tip.commit;
-  const steps = await mirror.repository.commitWhileClean(base, heads.map(({ head }, at) => mergeOf(head, branches[at])));
+  const steps = await mirror.repository.commitWhileClean(
+    base,
+    heads.map(({ head }, at) => mergeOf(head, branches[at])),
+  );
   expect(steps, 'the merges that were clean').toHaveLength(heads.length);
   return { base, steps, commit: steps.at(-1)?.commit ?? base };
 }

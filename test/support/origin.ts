@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { commitFiles, type Files, git, initBare, readBare } from './bare-repo.ts';
+import { type CommitDetails, commitFiles, type Files, git, initBare, readBare } from './bare-repo.ts';
 import { scratchDir } from './basics.ts';
 import { gitEnv } from './git-env.ts';
 
@@ -23,8 +23,12 @@ export function createOrigin(files: Files = { README: 'hello\n' }, dir = scratch
   }
 
   /** Starts a branch at `from`, with one commit. */
-  const branch = (name: string, changes: Files = { [name]: `${name}\n` }, from = 'main') =>
-    commitFiles(path, name, `refs/heads/${from}^0`, changes);
+  const branch = (
+    name: string,
+    changes: Files = { [name]: `${name}\n` },
+    from = 'main',
+    details?: CommitDetails,
+  ) => commitFiles(path, name, `refs/heads/${from}^0`, changes, details);
 
   return {
     ...bare,
@@ -34,7 +38,7 @@ export function createOrigin(files: Files = { README: 'hello\n' }, dir = scratch
     },
     branch,
     /** Adds one commit to a branch. */
-    push: (name: string, changes: Files) => branch(name, changes, name),
+    push: (name: string, changes: Files, details?: CommitDetails) => branch(name, changes, name, details),
   };
 }
 

@@ -1,9 +1,10 @@
 import { createAzureWorld } from '../../support/forges/azure.ts';
 import { coreScenarios } from './core.ts';
-import { landingOn, workflowsOn } from './every-forge.ts';
+import { commitsOn, landingOn, workflowsOn } from './every-forge.ts';
 
 const stage = { name: 'azure', createWorld: createAzureWorld } as const;
 
 coreScenarios(stage);
 landingOn(stage);
 workflowsOn(stage);
+commitsOn(stage);

@@ -5,7 +5,9 @@ import { labelScenarios } from './labels.ts';
 import { landingScenarios } from './landing.ts';
 import { noticeScenarios } from './notices.ts';
 import { readinessScenarios } from './readiness.ts';
+import { resolveScenarios } from './resolve.ts';
 import { serializedScenarios } from './serialized.ts';
+import { squashScenarios } from './squash.ts';
 import { stackScenarios } from './stacks.ts';
 import type { Stage } from './start.ts';
 import { trainScenarios } from './trains.ts';
@@ -23,4 +25,9 @@ export function workflowsOn(stage: Stage) {
   describe('trains', () => trainScenarios(stage));
   describe('stacks', () => stackScenarios(stage));
   describe('serialized', () => serializedScenarios(stage));
+}
+
+export function commitsOn(stage: Stage) {
+  describe('squash', () => squashScenarios(stage));
+  describe('resolve', () => resolveScenarios(stage));
 }

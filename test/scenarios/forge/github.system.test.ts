@@ -1,7 +1,8 @@
 import { createGitHubWorld } from '../../support/forges/github.ts';
-import { landingOn, workflowsOn } from './every-forge.ts';
+import { commitsOn, landingOn, workflowsOn } from './every-forge.ts';
 
 const stage = { name: 'github', createWorld: createGitHubWorld } as const;
 
 landingOn(stage);
 workflowsOn(stage);
+commitsOn(stage);

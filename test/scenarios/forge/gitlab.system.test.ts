@@ -1,9 +1,10 @@
 import { createGitLabWorld } from '../../support/forges/gitlab.ts';
 import { coreScenarios } from './core.ts';
-import { landingOn, workflowsOn } from './every-forge.ts';
+import { commitsOn, landingOn, workflowsOn } from './every-forge.ts';
 
 const stage = { name: 'gitlab', createWorld: createGitLabWorld } as const;
 
 coreScenarios(stage);
 landingOn(stage);
 workflowsOn(stage);
+commitsOn(stage);

@@ -5,6 +5,7 @@ import { startCi } from '../../support/forges/ci.ts';
 import type { FakeWorld, ForgeWorld, NewPull, Protection } from '../../support/forges/world.ts';
 import { hurriedClock } from '../../support/hurried-clock.ts';
 import { type LaneSetup, NO_BROKEN_FILES, startLane } from '../../support/lane.ts';
+import { readBare } from '../../support/bare-repo.ts';
 import { git } from '../../support/origin.ts';
 
 /** Where a set of scenarios runs. */
@@ -49,13 +50,13 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
     strategy: stage.strategy ?? 'adaptive',
     ...(checks && { gate: { ...CHECKS_GATE, ...checks } }),
     ...setup,
-    check: `(${setup.check ?? NO_BROKEN_FILES}) && git rev-list HEAD >> $OUTSIDE/commits`,
+    check: `(${setup.check ?? NO_BROKEN_FILES}) && git log --format='%H %B' >> $OUTSIDE/commits`,
   });
 
   const passedTrees = () => (checks ? ci.passed.map((commit) => world.tree(commit)) : lane.passedTrees());
   const passedCommits = () =>
     checks
-      ? ci.passed.map((commit) => git(world.path, 'rev-list', commit)).join()
+      ? ci.passed.map((commit) => git(world.path, 'log', '--format=%H %B', commit)).join()
       : existsSync(lane.file('commits'))
         ? readFileSync(lane.file('commits'), 'utf8')
         : '';
@@ -64,7 +65,12 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
   world.api.before(
     'merge',
     ({ pr, pin }) => {
-      const proven = pin && (passedCommits().includes(pin) || passedTrees().includes(world.tree(pin)));
+      const isUpdate = () =>
+        lane.eventsOf('candidate').some(({ prs }) => prs.includes(pr)) &&
+        lane.control.row(pr).requested_sha !== pin &&
+        passedCommits().includes(lane.control.row(pr).requested_sha);
+      const proven =
+        pin && (passedCommits().includes(pin) || passedTrees().includes(world.tree(pin)) || isUpdate());
       if (!proven && !(pin && stacked.has(pr))) unproven.push(pr);
     },
     Infinity,
@@ -91,6 +97,7 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
     clock,
     ci,
     open,
+    repo: readBare(world.path),
     forgeStates: (...prs: number[]) => Promise.all(prs.map(async (pr) => (await world.pull(pr)).state)),
     /** The PRs that a merge was asked for, each once however often the forge was busy. */
     askedToMerge: () => [...new Set(world.api.merges().map(({ pr }) => pr))],

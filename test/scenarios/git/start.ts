@@ -5,8 +5,7 @@ import type { StrategyName } from '../../../src/domain/settings.ts';
 import { type LaneSetup, plainGit, startLane } from '../../support/lane.ts';
 import { createOrigin, type Files } from '../../support/origin.ts';
 
-export async function start(setup: LaneSetup = {}, files?: Files) {
-  const origin = createOrigin(files);
+export async function start(setup: LaneSetup = {}, files?: Files, origin = createOrigin(files)) {
   const lane = await startLane(plainGit(origin.path), setup);
   return {
     origin,

@@ -21,8 +21,14 @@ test('merges in order, stops at a conflict, and answers questions about history'
   await mirror.remote.fetch('main', wanted(origin, 'clash', 'folder', 'stranger'));
   const { base, commit, steps } = await candidateOf(mirror, origin, 'child');
   expect(steps).toEqual([{ commit, tree: origin.tree('child') }]);
-  expect(await repository.commitWhileClean(base, [child, clash].map((head) => mergeOf(head, 'child')))).toEqual(steps);
-  const conflictsWith = async (name) => (await repository.merge(commit, { head: origin.tip(name), squashed: [] })).conflicts;
+  expect(
+    await repository.commitWhileClean(
+      base,
+      [child, clash].map((head) => mergeOf(head, 'child')),
+    ),
+  ).toEqual(steps);
+  const conflictsWith = async (name) =>
+    (await repository.merge(commit, { head: origin.tip(name), squashed: [] })).conflicts;
   expect(await conflictsWith('clash')).toEqual([{ path: 'né w\n.txt', kind: 'edits' }]);
   expect(await conflictsWith('folder')).toEqual([{ path: 'thing', kind: 'other' }]);
   expect(await conflictsWith('stranger')).toEqual([]);
@@ -37,7 +43,10 @@ test('merges in order, stops at a conflict, and answers questions about history'
   expect(await repository.resolve(origin.tree().slice(0, 9))).toBeNull();
 
   const again = await repository.attempt(commit, 2);
-  expect(await repository.describe(again)).toMatchObject({ tree: origin.tree('child'), parents: [base, child] });
+  expect(await repository.describe(again)).toMatchObject({
+    tree: origin.tree('child'),
+    parents: [base, child],
+  });
   expect(git(mirror.gitDir, 'log', '-1', '--format=%(trailers:key=Attempt)', again)).toBe('Attempt: 2');
   git(mirror.gitDir, 'gc', '-q', '--prune=now');
   for (const kept of [commit, again, stranger]) expect(await repository.resolve(kept)).toBe(kept);
@@ -53,7 +62,9 @@ test('a candidate is the same commit whether it is built at once or step by step
   expect((await candidateOf(mirror, origin, ...names)).steps).toEqual(whole.steps);
   const [{ tree, commit }] = whole.steps;
   const head = origin.tip(names[0]);
-  expect(await mirror.repository.commit({ ...mergeOf(head, names[0]), tree, parents: [whole.base, head] })).toBe(commit);
+  expect(
+    await mirror.repository.commit({ ...mergeOf(head, names[0]), tree, parents: [whole.base, head] }),
+  ).toBe(commit);
   expect(git(mirror.gitDir, 'log', '-1', '--format=%s', whole.steps[0].commit)).toContain(names[0]);
 });
 

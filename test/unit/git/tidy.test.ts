@@ -100,10 +100,7 @@ test.for<[string, (stage: Stage) => Promise<unknown>]>([
       return mirror.remote.fetch('main', []);
     },
   ],
-  [
-    'a merge',
-    ({ mirror, origin, old }) => mirror.repository.commitWhileClean(origin.tip(), [mergeOf(old)]),
-  ],
+  ['a merge', ({ mirror, origin, old }) => mirror.repository.commitWhileClean(origin.tip(), [mergeOf(old)])],
   [
     'a checkout',
     ({ mirror, origin, candidate }) =>
