@@ -23,6 +23,11 @@ function variable(name: string, env: Env): string {
   );
 }
 
+/** Where the state lies if `state_dir` is left out. */
+export function defaultStatePath(env: Env): string {
+  return env.STATE_DIRECTORY ? '$STATE_DIRECTORY' : './state';
+}
+
 /** Makes a path absolute. It may start with `~`, `$NAME` or `${NAME}`. */
 export function resolvePath(path: string, { dir, env }: Surroundings): string {
   const expanded = path.replace(

@@ -244,9 +244,11 @@ const Lane = z.strictObject({
 });
 export type LaneConfig = z.output<typeof Lane>;
 
+export const DEFAULT_SOCKET_PATH = './lane.sock';
+
 export const Config = z.strictObject({
   $schema: optional(z.string(), 'For editors. The lane ignores it.'),
-  socket: usually(Path, './lane.sock', 'The Unix socket that the daemon listens on, with mode 0660.'),
+  socket: usually(Path, DEFAULT_SOCKET_PATH, 'The Unix socket that the daemon listens on, with mode 0660.'),
   socket_group: optional(Text, 'The group that may use the socket.', 'agents'),
   state_dir: optional(
     Path,

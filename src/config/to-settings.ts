@@ -9,7 +9,7 @@ import type {
   ResolveRule,
   SandboxSettings,
 } from '../domain/settings.ts';
-import { resolvePath, type Surroundings } from './paths.ts';
+import { defaultStatePath, resolvePath, type Surroundings } from './paths.ts';
 import type { KeyPath, Problem } from './problems.ts';
 import { detectForge, parseRepo } from './repo-url.ts';
 import type { Config, LaneConfig } from './schema.ts';
@@ -165,7 +165,7 @@ export function toSettings(
 ): { settings: DaemonSettings; problems: Problem[] } {
   const problems: Problem[] = [];
   const read = createReader(where, [], problems);
-  const stateDir = config.state_dir ?? (where.env.STATE_DIRECTORY ? '$STATE_DIRECTORY' : './state');
+  const stateDir = config.state_dir ?? defaultStatePath(where.env);
   const settings: DaemonSettings = {
     stateDir: read.path(['state_dir'], stateDir) ?? '',
     k: config.k,

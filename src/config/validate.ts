@@ -42,19 +42,31 @@ function omissions(config: Config): Problem[] {
     }));
 }
 
-/** From plain data, as a file or a command line gives it, to settings or to all that is wrong. */
-export function validateConfig(input: unknown, where: Surroundings): Validation {
+function withOnly(config: Config, lane: string | undefined): Config {
+  if (lane === undefined) return config;
+  return {
+    ...config,
+    lanes: Object.fromEntries(Object.entries(config.lanes).filter(([name]) => name === lane)),
+  };
+}
+
+/**
+ * From plain data, as a file or a command line gives it, to settings or to all that is wrong. With `onlyLane`, the
+ * other lanes need only fit the schema: their keys and variables may be out of this user's reach.
+ */
+export function validateConfig(input: unknown, where: Surroundings, onlyLane?: string): Validation {
   const parsed = Config.safeParse(input);
   const misfits = parsed.success ? [] : explainIssues(parsed.error.issues, input);
   const usable = parsed.success ? { config: parsed.data, rest: input } : salvage(input);
   if (usable === null) return { kind: 'invalid', problems: misfits };
 
-  const { settings, problems: unreadable } = toSettings(usable.config, where);
+  const config = withOnly(usable.config, onlyLane);
+  const { settings, problems: unreadable } = toSettings(config, where);
   // Within a lane that lost a key, a later finding may be only an echo of that loss.
   const echoes = ({ path, restsOn = path }: Problem): boolean =>
     misfits.some((misfit) => startsWith(misfit.path, path) || startsWith(misfit.path, restsOn));
   // So may a missing gate, beside an unknown key that is most likely its misspelling.
-  const omitted = omissions(usable.config).filter(
+  const omitted = omissions(config).filter(
     ({ path }) => !misfits.some((misfit) => startsWith(misfit.path, path.slice(0, -1))),
   );
   const later = [...unreadable, ...omitted, ...findContradictions(settings, usable.rest)];

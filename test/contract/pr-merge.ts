@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { mergePull } from '../../src/cli/pr/merge-pull.ts';
 import { systemClock } from '../../src/daemon/system-clock.ts';
+import type { MergeMethodName } from '../../src/domain/settings.ts';
 import type { CreateWorld } from './forge-contract.ts';
 import { start } from './start.ts';
 
@@ -10,8 +11,8 @@ export async function startPrMerge(createWorld: CreateWorld) {
   await readiness(pr);
   // A real forge needs the time that the command gives it.
   const clock = world.name === 'gitea' ? systemClock : lane.clock;
-  const prMerge = (sha: string | null) =>
-    mergePull({ pr, sha, holdLabel: 'hold' }, { forge: lane.forge, host: lane.forge.host, clock });
+  const prMerge = (sha: string | null, method: MergeMethodName = 'merge') =>
+    mergePull({ pr, sha, method, holdLabel: 'hold' }, { forge: lane.forge, host: lane.forge.host, clock });
   return { world, pr, head, prMerge };
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { createUser } from '../support/command.ts';
+import { createGitHubWorld } from '../support/forges/github.ts';
 import { createOrigin, git } from '../support/origin.ts';
 
 function checkout() {
@@ -32,10 +33,13 @@ test('init describes the checkout, and never overwrites', async () => {
 
 test("init --systemd writes units with real paths, and keeps the origin's token out of every file", async () => {
   const { user, cwd, config } = checkout();
-  git(cwd, 'remote', 'set-url', 'origin', 'https://bot:hunter2@github.com/acme/app.git');
-  const { exitCode, stdout } = await user.run(['init', '--systemd'], { cwd });
+  // `init` asks the forge with that token, so the forge must be one of ours.
+  const world = await createGitHubWorld();
+  git(cwd, 'remote', 'set-url', 'origin', world.access.repo.replace('//', '//bot:hunter2@'));
+  const { exitCode, stdout } = await user.run(['init', '--systemd', '--forge', 'github'], { cwd });
 
   expect(exitCode).toBe(0);
+  expect(stdout).toMatch(/Could not read the branch's rules.*\n.*doctor/);
   expect(stdout + readFileSync(config, 'utf8')).not.toContain('hunter2');
   expect(loadConfig(config, { CREDENTIALS_DIRECTORY: '/c' }).lanes).toMatchObject([
     { label: 'lane', access: { forge: 'github', tokenFile: '/c/token' } },
@@ -44,6 +48,21 @@ test("init --systemd writes units with real paths, and keeps the origin's token 
     readFileSync(join(cwd, 'merge-lane.service'), 'utf8'),
   );
   expect(start?.slice(1).map(existsSync)).toEqual([true, true, true]);
+});
+
+test('init asks the forge nothing without a token, or when it is told the merge method', async () => {
+  const world = await createGitHubWorld();
+  const user = createUser();
+  const init = ['init', '--repo', world.access.repo, '--forge', 'github', '--gate', 'true', '--config'];
+
+  const tokenless = await user.run([...init, 'a.yaml']);
+  const told = await user.run([...init, 'b.yaml', '--merge-method', 'squash'], { env: world.env });
+
+  expect(tokenless).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/No token.*\n.*doctor/) });
+  expect(told.stdout).not.toContain('Could not read');
+  const methodIn = (name: string) => loadConfig(join(user.home, name), {}).lanes[0]!.mergeMethod;
+  expect(['a.yaml', 'b.yaml'].map(methodIn)).toEqual(['merge', 'squash']);
+  expect(world.api.calls).toEqual([]);
 });
 
 test('doctor gives each failure its remedy, and changes nothing', async () => {
@@ -77,6 +96,13 @@ test('doctor gives each failure its remedy, and changes nothing', async () => {
       ['copy', 'landing'],
       ['tokenless', 'access'],
     ].map(([lane, check]) => ({ lane, check, remedy: expect.stringMatching(/\w/) })),
+  );
+  expect(JSON.parse(stdout)).toContainEqual(
+    expect.objectContaining({
+      lane: 'fine',
+      check: 'commits',
+      detail: expect.stringContaining('hooks cannot be read'),
+    }),
   );
   // Programs know the sandbox check by the name that it was released with.
   expect(JSON.parse(stdout)).toContainEqual(

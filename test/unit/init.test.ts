@@ -1,8 +1,13 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { askForMethod, chooseMethod } from '../../src/cli/init/merge-method.ts';
 import { guessTestCommand } from '../../src/cli/init/test-command.ts';
 import { renderService } from '../../src/cli/init/units.ts';
+import { settingsFrom } from '../../src/cli/run/options.ts';
 import { projectRoot } from '../support/basics.ts';
 
 const tested = '{"scripts":{"test":"vitest"}}';
@@ -40,4 +45,33 @@ test('an installation under a home is shown to the service, with its odd charact
     'ProtectHome=tmpfs',
     'BindReadOnlyPaths=/home/op/node /home/op/node_modules "/home/op/my 100%% $lane.yaml"',
   ]);
+});
+
+const off = { reason: 'it is turned off', remedy: 'Turn it on.' };
+
+test.each([
+  [{}, null, null],
+  [{ squash: off }, null, null],
+  [{ merge: off }, 'squash', expect.stringContaining('It is turned off.')],
+  [{ merge: off, squash: off }, null, expect.stringContaining('neither')],
+])('the merge method for a branch that forbids %j', (forbidden, method, note) => {
+  expect(chooseMethod(forbidden)).toEqual({ method, note });
+});
+
+test('a silent forge is given up on at the deadline', async () => {
+  const deadline = new AbortController();
+  const server = createServer(() => deadline.abort()).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close().closeAllConnections());
+  await once(server, 'listening');
+  const repo = `http://127.0.0.1:${(server.address() as AddressInfo).port}/acme/app`;
+  const [lane] = settingsFrom(
+    { repo, forge: 'gitea', base: 'main', gate: 'true' },
+    { dir: '/', env: {} },
+  ).lanes;
+  expect(
+    await askForMethod(lane, { PATH: process.env.PATH, GITEA_TOKEN: 'a-token' }, deadline.signal),
+  ).toEqual({
+    method: null,
+    note: expect.stringMatching(/did not answer in time.*\n.*doctor/),
+  });
 });

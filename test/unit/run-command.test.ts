@@ -19,6 +19,7 @@ describe('options', () => {
       batchSize: '5',
       timeout: '90s',
       strategy: 'bisect',
+      mergeMethod: 'squash',
       stateDir: 's',
       passEnv: 'A,B',
     };
@@ -29,6 +30,7 @@ describe('options', () => {
         {
           branch: 'develop',
           batchSize: 5,
+          mergeMethod: 'squash',
           strategy: 'bisect',
           access: { repo: '/here/app' },
           gate: { command: 'make', timeoutMs: 90_000, passEnv: ['A', 'B'] },
@@ -50,6 +52,8 @@ describe('options', () => {
     [{ forge: 'hub' }, '--forge: '],
     [{ strategy: 'direct' }, '--strategy: '],
     [{ landing: 'per_pr' }, '--landing: Plain git'],
+    [{ mergeMethod: 'rebase' }, '--merge-method: '],
+    [{ lane: 'app' }, '--lane: '],
     [{ checks: 'ci' }, '--checks: '],
     [{ repo: 'https://git.example/a/b' }, 'which forge'],
   ])('%j is refused by the name of the flag', (wrong, expected) => {

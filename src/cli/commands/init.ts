@@ -3,7 +3,8 @@ import type { InitOptions } from '../init/init.ts';
 
 const AFTER = `
 It reads the remote, the forge, the branch and the likely test command from the current
-checkout. It never overwrites a file, and installs nothing.
+checkout. If a token is set, it asks the forge whether the branch needs squashing. It never
+overwrites a file, and installs nothing.
 
 Examples:
   merge-lane init
@@ -18,6 +19,7 @@ export function registerInit(program: Command): void {
     .option('--forge <NAME>', 'needed for an HTTP host that is not well known')
     .option('--base <BRANCH>', "where PRs land (default: the repository's default branch)")
     .option('--gate <COMMAND>', "the tests (default: a guess from the project's files)")
+    .option('--merge-method <NAME>', 'merge, squash (default: merge, unless the branch allows only squash)')
     .option('--systemd', "also write systemd units beside it, with this installation's paths")
     .addHelpText('after', AFTER)
     .action(async (options: InitOptions) => {

@@ -1,4 +1,5 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { MERGE_METHODS } from '../../domain/settings.ts';
 import type { PrMergeOptions } from '../pr/merge-command.ts';
 
 export function registerPr(program: Command): void {
@@ -10,6 +11,7 @@ export function registerPr(program: Command): void {
     .argument('<number>', "the PR's number")
     .requiredOption('--repo <url>', "the repository's clone URL")
     .option('--sha <sha>', 'merge only if this is the head; exit 2 if it is not')
+    .addOption(new Option('--merge-method <name>', 'how it lands').choices(MERGE_METHODS).default('merge'))
     .option('--forge <name>', 'github, gitlab, azure or gitea (default: from a well-known host name)')
     .option('--api-url <url>', "the forge's API, where it is not at the usual place")
     .option('--token-file <file>', "in place of MERGE_LANE_TOKEN or the forge's usual variable")

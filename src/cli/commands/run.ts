@@ -1,14 +1,16 @@
 import type { Command } from 'commander';
-import { FORGE_NAMES, LANDING_MODES, SANDBOX_MODES } from '../../domain/settings.ts';
+import { FORGE_NAMES, LANDING_MODES, MERGE_METHODS, SANDBOX_MODES } from '../../domain/settings.ts';
 import type { RunOptions } from '../run/options.ts';
 
 const AFTER = `
 It needs no daemon and no configuration, and works on the named PRs and no others.
+With --config it takes one lane's settings and the state directory from that file; flags override.
 It exits 0 if every one is on the branch, 1 if not, and 3 if it could not finish.
 
 Examples:
   merge-lane run --gate 'npm ci && npm test' fix-totals add-export
-  merge-lane run --repo https://github.com/acme/app --checks build,test 12 15@4f9c2ab`;
+  merge-lane run --repo https://github.com/acme/app --checks build,test 12 15@4f9c2ab
+  merge-lane run --config merge-lane.yaml --lane app --merge-method squash 12 15`;
 
 // Values are judged by the configuration's own schema, which also holds the defaults.
 export function registerRun(program: Command): void {
@@ -16,6 +18,8 @@ export function registerRun(program: Command): void {
     .command('run')
     .description('Test some PRs together, land those that pass, and exit.')
     .argument('<PR[@SHA]...>', "a branch on plain git; a PR's number or URL on a forge")
+    .option('--config <FILE>', 'take the settings from this configuration, in place of the defaults below')
+    .option('--lane <NAME>', "which of its lanes (default: the only one, or that of a PR's URL)")
     .option('--repo <URL|PATH>', "the repository (default: this checkout's origin)")
     .option('--base <BRANCH>', "where PRs land (default: the repository's default branch)")
     .option('--gate <COMMAND>', "the tests, run through sh -c in the candidate's checkout")
@@ -28,6 +32,7 @@ export function registerRun(program: Command): void {
     )
     .option('--strategy <NAME>', 'adaptive, bisect, serialized (default: adaptive)')
     .option('--landing <MODE>', `${LANDING_MODES.join(', ')} (default: auto)`)
+    .option('--merge-method <NAME>', `${MERGE_METHODS.join(', ')} (default: merge)`)
     .option('--k <N>', 'how many batches may be in flight (default: 1)')
     .option('--batch-size <N>', 'the most PRs in one candidate (default: 32)')
     .option('--timeout <DURATION>', 'for one gate run (default: 2h)')

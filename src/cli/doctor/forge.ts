@@ -76,7 +76,8 @@ function judgeLanding(lane: LaneSettings, rules: BranchRules): Finding {
 
 /** The branch's rules, against the landing mode and the gate. */
 export function judgeRules(lane: LaneSettings, rules: BranchRules): Finding[] {
-  const findings = [judgeLanding(lane, rules)];
+  const landing = judgeLanding(lane, rules);
+  const findings = [{ ...landing, detail: `${landing.detail} (merge_method: ${lane.mergeMethod})` }];
   const { gate } = lane;
   if (gate.kind === 'checks') {
     const required = gate.checks === 'required';

@@ -5,6 +5,7 @@ import { type BranchRules, LANE_STATUS, type MissingRights } from '../../domain/
 import type { LaneSettings } from '../../domain/settings.ts';
 import type { PullHost } from '../../ports/forge.ts';
 import type { Remote } from '../../ports/repository.ts';
+import { COMMITS, judgeCommits } from './commits.ts';
 import { attempt, type Finding, failed, failedWith, ok } from './finding.ts';
 import { judgeRights, judgeRules } from './forge.ts';
 
@@ -38,6 +39,14 @@ async function checkChecks({ lane, host, tip }: HostedBranch, rules: BranchRules
   }
 }
 
+async function checkCommits({ lane, host, branch }: HostedBranch, rules: BranchRules): Promise<Finding[]> {
+  try {
+    return judgeCommits(lane, branch, rules, await host.rules.readCommitRules(branch));
+  } catch (error) {
+    return [troubleWith(COMMITS, error, false)];
+  }
+}
+
 async function checkPush(
   { lane, host, remote, branch }: HostedBranch,
   rules: BranchRules,
@@ -67,6 +76,7 @@ export async function examineHost(hosted: HostedBranch, lacks: MissingRights): P
   const rules = await host.rules.read(branch);
   return [
     judgeRules(lane, rules),
+    await checkCommits(hosted, rules),
     judgeRights(lane, rules, lacks),
     await attempt('PRs', () => checkPulls(hosted)),
     await checkChecks(hosted, rules),

@@ -1,24 +1,34 @@
+import { execa } from 'execa';
 import { parseRepo } from '../../config/repo-url.ts';
 import { type Probe, tryGate, withProbe } from '../../daemon/probe.ts';
 import type { ConnectOptions } from '../../daemon/connect.ts';
 import { shortSha } from '../../domain/ids.ts';
+import { LIMITS } from '../../domain/limits.ts';
 import type { CommandGateSettings, LaneSettings } from '../../domain/settings.ts';
 import { checkNotStopped, unlessStopped } from '../interrupt.ts';
+import { UNREADABLE_HOOKS } from './commits.ts';
 import { attempt, type Finding, failed, ok, warning } from './finding.ts';
 import { judgeAccount } from './forge.ts';
 import { examineHost } from './host.ts';
 import { whyUnwritable } from './machine.ts';
 
+const SIGNING_TIMEOUT_MS = 20_000;
+
 type Tools = Omit<ConnectOptions, 'access'>;
 
-async function checkPush({ access }: LaneSettings, { remote }: Probe, branch: string): Promise<Finding> {
+async function checkPush(
+  { access, mergeMethod }: LaneSettings,
+  { remote }: Probe,
+  branch: string,
+): Promise<Finding> {
   await remote.checkPushable(branch);
   const address = parseRepo(access.repo);
+  const how = `by push (merge_method: ${mergeMethod})`;
   if (address.kind !== 'local')
-    return ok('landing', 'by push; whether the host accepts one shows only at the first landing');
+    return ok('landing', `${how}; whether the host accepts one shows only at the first landing`);
   const why = whyUnwritable(address.path);
   if (why !== null) return failed('landing', why, "Let the daemon's user write to the repository.");
-  return ok('landing', 'by push');
+  return ok('landing', how);
 }
 
 async function checkRepository(lane: LaneSettings, probe: Probe): Promise<Finding[]> {
@@ -38,10 +48,42 @@ async function checkRepository(lane: LaneSettings, probe: Probe): Promise<Findin
     }
     const landing = host
       ? await attempt('branch rules', () => examineHost({ lane, host, remote, branch, tip }, lacks))
-      : await attempt('landing', () => checkPush(lane, probe, branch));
+      : [await attempt('landing', () => checkPush(lane, probe, branch)), UNREADABLE_HOOKS];
     return [ok('remote', `${branch} is at ${shortSha(tip)}`), landing].flat();
   });
   return [token, rest].flat();
+}
+
+/** Loading the configuration has read the key. This signs with it, as git will. */
+async function checkSigningKey(file: string, { env }: Tools): Promise<Finding> {
+  const signing = await execa('ssh-keygen', ['-Y', 'sign', '-n', 'git', '-f', file], {
+    input: 'merge-lane doctor',
+    env: { PATH: env.PATH },
+    extendEnv: false,
+    reject: false,
+    timeout: SIGNING_TIMEOUT_MS,
+  });
+  if (!signing.failed) return ok('signing key', `ssh-keygen signs with ${file}`);
+  return failed(
+    'signing key',
+    `ssh-keygen reads ${file}, but cannot sign with it.`,
+    'Use OpenSSH 8.2 or later and a key that needs no hardware. A `.pub` file beside it must be its own.',
+  );
+}
+
+/** The command gate, or else one that stands for the lane's `run` rules, which are confined in the same way. */
+function sandboxedCommand({ gate, resolve, resolverSandbox }: LaneSettings): CommandGateSettings | null {
+  if (gate.kind === 'command') return gate;
+  const rule = resolve.find((each) => each.kind === 'run');
+  if (rule === undefined) return null;
+  const nothingElse = { setup: null, teardown: null, operatorDir: '/', keep: [], junit: [] };
+  return {
+    ...resolverSandbox,
+    ...nothingElse,
+    kind: 'command',
+    command: rule.command,
+    timeoutMs: LIMITS.resolverMs,
+  };
 }
 
 async function checkSandbox(gate: CommandGateSettings, tools: Tools): Promise<Finding> {
@@ -55,13 +97,15 @@ async function checkSandbox(gate: CommandGateSettings, tools: Tools): Promise<Fi
 }
 
 export async function examineLane(lane: LaneSettings, tools: Tools, stop: AbortSignal): Promise<Finding[]> {
-  const { strategy, access, gate } = lane;
+  const { strategy, access, commit } = lane;
   if (strategy === 'direct')
     return [ok('strategy', 'direct: the lane stands aside, so there is nothing to check')];
   const repository = await attempt('access', () =>
     withProbe({ ...tools, access }, (probe) => unlessStopped(checkRepository(lane, probe), stop)),
   );
   checkNotStopped(stop);
-  const sandbox = gate.kind === 'command' ? await attempt('sandbox', () => checkSandbox(gate, tools)) : [];
-  return [repository, sandbox].flat();
+  const key = commit.signingKeyFile === null ? [] : await checkSigningKey(commit.signingKeyFile, tools);
+  const command = sandboxedCommand(lane);
+  const sandbox = command === null ? [] : await attempt('sandbox', () => checkSandbox(command, tools));
+  return [repository, key, sandbox].flat();
 }

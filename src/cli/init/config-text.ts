@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { parseRepo, repoName } from '../../config/repo-url.ts';
-import type { ForgeName } from '../../domain/settings.ts';
+import type { ForgeName, MergeMethodName } from '../../domain/settings.ts';
 import { DEFAULT_SOCKET } from '../../rpc/socket-path.ts';
 import { packagePath } from '../installation.ts';
 import { slug } from '../run/options.ts';
@@ -10,6 +10,8 @@ export interface Project {
   readonly forge: ForgeName;
   readonly branch: string | null;
   readonly command: string;
+  /** Null leaves the default. */
+  readonly mergeMethod: MergeMethodName | null;
 }
 
 export function needsToken({ repo, forge }: Project): boolean {
@@ -24,6 +26,7 @@ export function renderConfig(project: Project, stateDir: string | null): string 
     forge: project.forge,
     token_file: systemd && needsToken(project) ? '$CREDENTIALS_DIRECTORY/token' : undefined,
     integration_branch: project.branch ?? undefined,
+    merge_method: project.mergeMethod ?? undefined,
     label: project.forge === 'git' ? undefined : 'lane',
     gate: { command: project.command },
   };

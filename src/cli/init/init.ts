@@ -1,14 +1,18 @@
 import { lstatSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
+import type { Env } from '../../config/paths.ts';
 import { messageOf, UsageError } from '../../domain/errors.ts';
+import type { LaneSettings } from '../../domain/settings.ts';
 import { readCheckout } from '../checkout.ts';
 import { splitToken } from '../credentials.ts';
 import { packagePath } from '../installation.ts';
 import { defaultStateDir, laneNameFor, settingsFrom } from '../run/options.ts';
+import { envWithToken } from '../run/setup.ts';
 import { createOutput } from '../text/output.ts';
 import { safeText } from '../text/safe-text.ts';
 import { type Project, renderConfig } from './config-text.ts';
+import { askForMethod, type MethodChoice } from './merge-method.ts';
 import { foregroundSteps, systemdSteps } from './next-steps.ts';
 import { guessTestCommand } from './test-command.ts';
 import { renderService } from './units.ts';
@@ -19,6 +23,7 @@ export interface InitOptions {
   readonly forge?: string;
   readonly base?: string;
   readonly gate?: string;
+  readonly mergeMethod?: string;
   readonly systemd?: boolean;
 }
 
@@ -34,7 +39,16 @@ function exists(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
 
-async function describeProject(options: InitOptions, cwd: string): Promise<Project> {
+async function methodFor(lane: LaneSettings, options: InitOptions, env: Env): Promise<MethodChoice> {
+  if (options.mergeMethod !== undefined) return { method: lane.mergeMethod, note: null };
+  if (lane.access.forge === 'git') return { method: null, note: null };
+  return askForMethod(lane, env);
+}
+
+async function describeProject(
+  options: InitOptions,
+  cwd: string,
+): Promise<Project & Pick<MethodChoice, 'note'>> {
   const source =
     options.repo === undefined
       ? await readCheckout(cwd)
@@ -47,9 +61,13 @@ async function describeProject(options: InitOptions, cwd: string): Promise<Proje
     );
   }
   const base = options.base ?? source.defaultBranch ?? undefined;
-  const asRun = { repo: splitToken(source.origin).repo, forge: options.forge, base, gate: command };
-  const [{ access, branch }] = settingsFrom(asRun, { dir: cwd, env: process.env }).lanes;
-  return { repo: access.repo, forge: access.forge, branch, command };
+  const { repo, token } = splitToken(source.origin);
+  const env = envWithToken(token);
+  const asRun = { repo, forge: options.forge, base, gate: command, mergeMethod: options.mergeMethod };
+  const [lane] = settingsFrom(asRun, { dir: cwd, env }).lanes;
+  const { access, branch } = lane;
+  const { method, note } = await methodFor(lane, options, env);
+  return { repo: access.repo, forge: access.forge, branch, command, mergeMethod: method, note };
 }
 
 // State inside a checkout would be found by its test runner, and a gate would find the checkout's node_modules.
@@ -109,6 +127,7 @@ export async function init(options: InitOptions): Promise<void> {
     writeNew(config, text);
     const shown = text.replace(/^#.*\n/, '').replace(/^(?=.)/gm, '  ');
     say(`Wrote ${options.config}:\n\n${shown.trimEnd()}`);
+    if (project.note !== null) say(`\n${project.note}`);
     if (options.gate === undefined)
       say(
         '\nThe gate command is a guess. It starts in a clean checkout; make sure that it runs all your tests.',

@@ -5,7 +5,7 @@ import { createLogger } from '../../daemon/logger.ts';
 import { systemClock } from '../../daemon/system-clock.ts';
 import { UsageError } from '../../domain/errors.ts';
 import { createSecrets } from '../../domain/redaction.ts';
-import type { AccessSettings } from '../../domain/settings.ts';
+import type { AccessSettings, MergeMethodName } from '../../domain/settings.ts';
 import { EXIT } from '../exit-codes.ts';
 import { createOutput } from '../text/output.ts';
 import { safeLine } from '../text/safe-text.ts';
@@ -17,12 +17,18 @@ export interface PrMergeOptions {
   readonly forge?: string;
   readonly apiUrl?: string;
   readonly tokenFile?: string;
+  readonly mergeMethod: MergeMethodName;
   readonly holdLabel: string;
 }
 
 export async function runPrMerge(number: string, options: PrMergeOptions): Promise<number> {
   const access = accessOf(options);
-  const request = { pr: parseNumber(number), sha: parseSha(options.sha), holdLabel: options.holdLabel };
+  const request = {
+    pr: parseNumber(number),
+    sha: parseSha(options.sha),
+    method: options.mergeMethod,
+    holdLabel: options.holdLabel,
+  };
   const secrets = createSecrets();
   const clock = systemClock;
   const { hosted } = await connect({

@@ -1,6 +1,8 @@
 import { LaneFault } from '../../domain/errors.ts';
 import type { CommitSha } from '../../domain/ids.ts';
-import type { Pull } from '../../domain/pulls.ts';
+import type { BranchRules, Obstacle, Pull } from '../../domain/pulls.ts';
+import { withStop } from '../../domain/sentences.ts';
+import type { MergeMethodName } from '../../domain/settings.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Forge, PullHost } from '../../ports/forge.ts';
 import type { EXIT } from '../exit-codes.ts';
@@ -14,6 +16,7 @@ export interface MergeRequest {
   readonly pr: number;
   /** In lower case, and perhaps abbreviated. */
   readonly sha: string | null;
+  readonly method: MergeMethodName;
   readonly holdLabel: string;
 }
 
@@ -30,14 +33,14 @@ interface Ports {
 
 export async function mergePull(request: MergeRequest, ports: Ports): Promise<MergeResult> {
   const { host, clock } = ports;
-  const { pr } = request;
+  const { pr, method } = request;
   const first = await readPull(pr, ports);
   if (!first) return refused(pr, 'there is no such PR');
   const early = verdictOn(first, request, first.target);
   if (early) return early;
   const { upToDateSetting, ...rules } = await host.rules.read(first.target);
-  const obstacle = rules.obstacle ?? rules.forbidden.merge;
-  if (obstacle) return refused(pr, `${obstacle.reason} ${obstacle.remedy}`);
+  const obstacle = rules.obstacle ?? obstacleTo(method, rules.forbidden);
+  if (obstacle) return refused(pr, `${withStop(obstacle.reason)} ${obstacle.remedy}`);
   const behind = refused(pr, `it is behind ${first.target}, which has the rule "${upToDateSetting}"`);
 
   // From here on an abbreviation stands for the one commit that it matched.
@@ -54,7 +57,7 @@ export async function mergePull(request: MergeRequest, ports: Ports): Promise<Me
       waitingFor = pull.readiness;
       continue;
     }
-    const outcome = await host.merges.merge(pr, pin, { method: 'merge', message: null });
+    const outcome = await host.merges.merge(pr, pin, { method, message: null });
     switch (outcome.kind) {
       case 'merged':
         return merged(pull, outcome.commit);
@@ -73,6 +76,13 @@ export async function mergePull(request: MergeRequest, ports: Ports): Promise<Me
   // A rate limit is no refusal of this PR.
   if (waitingFor.fault) throw waitingFor.fault;
   return refused(pr, waitingFor.reason);
+}
+
+function obstacleTo(method: MergeMethodName, forbidden: BranchRules['forbidden']): Obstacle | undefined {
+  const obstacle = forbidden[method];
+  const other = method === 'merge' ? 'squash' : 'merge';
+  if (!obstacle || forbidden[other]) return obstacle;
+  return { ...obstacle, remedy: `Use --merge-method ${other}. Or else: ${obstacle.remedy}` };
 }
 
 /** What ends the attempt, if anything does. Unknown mergeability does not: it is waited for. */

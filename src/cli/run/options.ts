@@ -1,6 +1,8 @@
+import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
+import type { Complaint } from '../../config/load.ts';
 import type { Env, Surroundings } from '../../config/paths.ts';
 import type { Problem } from '../../config/problems.ts';
 import { detectForge, repoIdentity, repoName } from '../../config/repo-url.ts';
@@ -9,6 +11,8 @@ import { UsageError } from '../../domain/errors.ts';
 import type { EngineSettings, LaneSettings } from '../../domain/settings.ts';
 
 export interface RunOptions {
+  readonly config?: string;
+  readonly lane?: string;
   readonly repo?: string;
   readonly base?: string;
   readonly gate?: string;
@@ -18,6 +22,7 @@ export interface RunOptions {
   readonly tokenFile?: string;
   readonly strategy?: string;
   readonly landing?: string;
+  readonly mergeMethod?: string;
   readonly k?: string;
   readonly batchSize?: string;
   readonly timeout?: string;
@@ -30,9 +35,14 @@ export interface RunOptions {
   readonly json?: boolean;
 }
 
-interface RunSettings extends EngineSettings {
+export interface RunSettings extends EngineSettings {
   readonly lanes: readonly [LaneSettings];
 }
+
+export type Keys = Readonly<Record<string, unknown>>;
+
+/** The flags as keys of a configuration, at each of its levels. One that was not given is undefined. */
+export type FlagKeys = Readonly<Record<'engine' | 'lane' | 'gate', Keys>>;
 
 const OTHER_NAMES: Readonly<Record<string, string>> = { integration_branch: 'base', command: 'gate' };
 
@@ -47,12 +57,13 @@ function inFlags(text: string): string {
     .replace(/`(\w+): (.*)`/, (_all, key: string, value: string) => `${flagOf(key)} ${value}`);
 }
 
+export function complaintOf({ path, cause, remedy }: Problem): Complaint {
+  const flag = flagOf(path.findLast((key) => typeof key === 'string') ?? '');
+  return { cause: `${flag}: ${inFlags(cause)}`, remedy: inFlags(remedy) };
+}
+
 function refusal(problems: readonly Problem[]): UsageError {
-  const flag = ({ path }: Problem): string => flagOf(path.findLast((key) => typeof key === 'string') ?? '');
-  const lines = problems.flatMap((problem) => [
-    `${flag(problem)}: ${inFlags(problem.cause)}`,
-    inFlags(problem.remedy),
-  ]);
+  const lines = problems.map(complaintOf).flatMap(({ cause, remedy }) => [cause, remedy]);
   return new UsageError(lines.slice(0, -1).join('\n'), lines.at(-1) ?? '');
 }
 
@@ -64,14 +75,56 @@ function commaList(text: string | undefined): string[] | undefined {
     .filter(Boolean);
 }
 
-/** Reads the options as a configuration of one lane, so that both follow the same rules. */
-export function settingsFrom(options: RunOptions & { repo: string }, where: Surroundings): RunSettings {
-  if (options.strategy === 'direct') {
+export function flagKeys(options: RunOptions): FlagKeys {
+  return {
+    engine: { k: options.k, state_dir: options.stateDir, min_free_disk: options.minFreeDisk },
+    lane: {
+      repo: options.repo,
+      forge: options.forge,
+      api_url: options.apiUrl,
+      token_file: options.tokenFile,
+      integration_branch: options.base,
+      strategy: options.strategy,
+      landing: options.landing,
+      merge_method: options.mergeMethod,
+      batch_size: options.batchSize,
+    },
+    gate: {
+      command: options.gate,
+      checks: commaList(options.checks),
+      timeout: options.timeout,
+      sandbox: options.sandbox,
+      pass_env: commaList(options.passEnv),
+      junit: options.junit,
+    },
+  };
+}
+
+/** Refuses what the configuration's schema would let through. */
+export function checkFlags({ strategy, lane, config }: RunOptions): void {
+  if (strategy === 'direct') {
     throw new UsageError(
       '--strategy: A direct lane lands nothing.',
       'Choose adaptive, bisect or serialized.',
     );
   }
+  if (lane !== undefined && config === undefined) {
+    throw new UsageError(
+      '--lane: It names a lane of a configuration, and none is given.',
+      'Add --config FILE, or leave --lane out.',
+    );
+  }
+}
+
+export function withOneLane(settings: EngineSettings): RunSettings {
+  const [lane] = settings.lanes;
+  assert(lane, 'a valid configuration has a lane');
+  return { ...settings, lanes: [lane] };
+}
+
+/** Reads the options as a configuration of one lane, so that both follow the same rules. */
+export function settingsFrom(options: RunOptions & { repo: string }, where: Surroundings): RunSettings {
+  checkFlags(options);
   const gateless = options.gate === undefined && options.checks === undefined;
   if (gateless && !options.dryRun) {
     throw new UsageError(
@@ -81,28 +134,10 @@ export function settingsFrom(options: RunOptions & { repo: string }, where: Surr
   }
   // Bitbucket has an exit code of its own.
   if (options.forge === undefined || options.forge === 'bitbucket') detectForge(options.repo, options.forge);
-  const lane = {
-    repo: options.repo,
-    forge: options.forge,
-    api_url: options.apiUrl,
-    token_file: options.tokenFile,
-    integration_branch: options.base,
-    strategy: options.strategy,
-    landing: options.landing,
-    batch_size: options.batchSize,
-    gate: {
-      command: gateless ? 'exit 1' : options.gate,
-      checks: commaList(options.checks),
-      timeout: options.timeout,
-      sandbox: options.sandbox,
-      pass_env: commaList(options.passEnv),
-      junit: options.junit,
-    },
-  };
-  const shared = { k: options.k, state_dir: options.stateDir, min_free_disk: options.minFreeDisk };
-  const result = validateConfig({ ...shared, lanes: { run: lane } }, where);
+  const { engine, lane, gate } = flagKeys(gateless ? { ...options, gate: 'exit 1' } : options);
+  const result = validateConfig({ ...engine, lanes: { run: { ...lane, gate } } }, where);
   if (result.kind === 'invalid') throw refusal(result.problems);
-  return { ...result.settings, lanes: result.settings.lanes as [LaneSettings] };
+  return withOneLane(result.settings);
 }
 
 /** Letters, digits and dashes only: safe as a lane's name. */

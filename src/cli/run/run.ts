@@ -3,15 +3,14 @@ import { openEngine } from '../../daemon/open-engine.ts';
 import { withProbe } from '../../daemon/probe.ts';
 import { systemClock } from '../../daemon/system-clock.ts';
 import { createSecrets } from '../../domain/redaction.ts';
-import { readCheckout } from '../checkout.ts';
-import { splitToken } from '../credentials.ts';
 import { EXIT } from '../exit-codes.ts';
 import { createOutput } from '../text/output.ts';
 import { renderPlan } from '../text/render-plan.ts';
 import { unlessStopped, untilInterrupted } from '../interrupt.ts';
-import { defaultStateDir, laneNameFor, type RunOptions, settingsFrom } from './options.ts';
+import type { RunOptions } from './options.ts';
 import { exitCodeOfRun } from './report.ts';
 import { settleRows } from './settle.ts';
+import { setUpRun } from './setup.ts';
 import { renderSummary } from './summary.ts';
 import { humanView, jsonView } from './views.ts';
 
@@ -23,10 +22,11 @@ export function run(prs: readonly string[], options: RunOptions): Promise<number
 async function runUntil(stop: AbortSignal, prs: readonly string[], options: RunOptions): Promise<number> {
   const startedMs = systemClock.nowMs();
   const rows = prs.map(parsePrArgument);
-  const dir = process.cwd();
-  const { repo, token } = splitToken(options.repo ?? (await readCheckout(dir)).origin);
-  const env = token === null ? process.env : { ...process.env, MERGE_LANE_TOKEN: token };
-  const settings = settingsFrom({ ...options, repo }, { dir, env });
+  const setup = await setUpRun(
+    options,
+    rows.map(({ pr }) => pr),
+  );
+  const { settings, env, hidden } = setup;
 
   const output = createOutput();
   const secrets = createSecrets();
@@ -41,11 +41,10 @@ async function runUntil(stop: AbortSignal, prs: readonly string[], options: RunO
     (await withProbe({ access, env, secrets, clock: systemClock, logger }, ({ remote }) =>
       unlessStopped(remote.defaultBranch(), stop),
     ));
-  const name = laneNameFor(access.repo, branch);
-  const stateDir = options.stateDir === undefined ? defaultStateDir(name, env) : settings.stateDir;
+  const { name, stateDir } = setup.placeFor(branch);
   const engine = await openEngine(
     { ...settings, stateDir, lanes: [{ ...lane, name, branch }] },
-    { mode: 'run', logger, secrets, env },
+    { mode: 'run', logger, secrets, env, hidden },
   );
 
   if (options.dryRun) {
