@@ -44,7 +44,7 @@ export interface Rules {
   /** Only `doctor` asks, so it may cost calls that a poll could not afford. */
   readCommitRules(branch: string): Promise<CommitRules>;
   /** Why the lane could not push its own commits to a new branch of this name, where the forge can tell. */
-  obstacleToCreating?(branch: string): Promise<Obstacle | null>;
+  obstacleToCreating?(branch: string, commits: { signed: boolean }): Promise<Obstacle | null>;
 }
 
 export interface Merges {

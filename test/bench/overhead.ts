@@ -1,5 +1,5 @@
-// The lane's own cost around the gate: one warm batch of green PRs through the whole `merge-lane run`, beside a
-// shell script that lands the same PRs with `git merge`. Usage: overhead.ts [files] [PRs] [rounds]
+// The lane's own cost around the gate: one warm batch of green PRs through the whole `merge-lane run`, by each merge
+// method, beside a shell script that lands the same PRs with `git merge`. Usage: overhead.ts [files] [PRs] [rounds]
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
@@ -7,7 +7,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gitEnv } from '../support/git-env.ts';
 
-const TARGET = 0.25;
+const TARGET = 0.22;
+const METHODS = ['merge', 'squash'];
+const ORIGINS = [...METHODS, 'script'].map((name) => `${name}.git`);
 const FILES_PER_FOLDER = 100;
 const [files = 50_000, prs = 32, rounds = 7] = process.argv.slice(2).map(Number);
 const cli = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
@@ -34,15 +36,14 @@ function pathOf(file: number) {
 const data = (text: string) => `data ${text.length}\n${text}\n`;
 const write = (path: string, text: string) => `M 100644 inline ${path}\n${data(text)}`;
 
-/** The same commits go to both origins, so both sides do the same work. */
+/** The same commits go to every origin, so all sides do the same work. */
 function importCommits(commits: { branch: string; changes: string }[], onMain: boolean) {
   const stream = commits.map(
     ({ branch, changes }) =>
       `commit refs/heads/${branch}\ncommitter Author <author@example.invalid> 1700000000 +0000\n${data(branch)}` +
       `${onMain ? 'from refs/heads/main^0\n' : ''}${changes}\n`,
   );
-  for (const origin of ['lane.git', 'script.git'])
-    git(['-C', origin, 'fast-import', '--quiet'], stream.join(''));
+  for (const origin of ORIGINS) git(['-C', origin, 'fast-import', '--quiet'], stream.join(''));
 }
 
 /** Each PR edits two files and adds one. */
@@ -74,14 +75,14 @@ function measure(command: string[]) {
 
 function runRound(round: number, count: number) {
   const names = openPrs(round, count);
-  const options = ['--repo', 'lane.git', '--gate', 'true', '--state-dir', 'state'];
-  const lane = measure([process.execPath, cli, 'run', ...options, ...names]);
+  const lanes = METHODS.map((method) => {
+    const options = ['--repo', `${method}.git`, '--merge-method', method, '--state-dir', `${method}-state`];
+    return measure([process.execPath, cli, 'run', '--gate', 'true', ...options, ...names]);
+  });
   const script = measure(['sh', '-c', SCRIPT, 'script', ...names]);
-  const [ours, theirs] = ['lane.git', 'script.git'].map((origin) =>
-    git(['-C', origin, 'rev-parse', 'main^{tree}']),
-  );
-  if (ours !== theirs) throw new Error('The lane and the script landed different trees.');
-  return { lane, script, wall: lane.wall / script.wall, cpu: lane.cpu / script.cpu };
+  const trees = new Set(ORIGINS.map((origin) => git(['-C', origin, 'rev-parse', 'main^{tree}'])));
+  if (trees.size > 1) throw new Error('The lane and the script landed different trees.');
+  return { lanes, script };
 }
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
@@ -89,7 +90,7 @@ const seconds = ({ wall, cpu }: { wall: number; cpu: number }) =>
   `${wall.toFixed(2)} s (CPU ${cpu.toFixed(2)} s)`;
 
 try {
-  for (const origin of ['lane.git', 'script.git']) git(['init', '-q', '--bare', '-b', 'main', origin]);
+  for (const origin of ORIGINS) git(['init', '-q', '--bare', '-b', 'main', origin]);
   const changes = Array.from({ length: files }, (_, file) => write(pathOf(file), `file ${file}\n`)).join('');
   importCommits([{ branch: 'main', changes }], false);
   git(['clone', '-q', '-c', 'gc.auto=0', 'script.git', 'work']);
@@ -102,17 +103,18 @@ try {
   );
   const results = Array.from({ length: rounds }, (_, at) => {
     const result = runRound(at + 2, prs);
-    console.log(
-      `lane ${seconds(result.lane)}, script ${seconds(result.script)}, load ${loadavg()[0]?.toFixed(1)}`,
-    );
+    const lanes = result.lanes.map((lane, nth) => `${METHODS[nth]} ${seconds(lane)}`);
+    console.log(`${lanes.join(', ')}, script ${seconds(result.script)}, load ${loadavg()[0]?.toFixed(1)}`);
     return result;
   });
-  const wall = median(results.map((result) => result.wall));
-  const cpu = median(results.map((result) => result.cpu));
-  console.log(
-    `Median ratio: ${wall.toFixed(3)} of the time, ${cpu.toFixed(3)} of the CPU time. Target: ${TARGET}.`,
-  );
-  process.exitCode = wall <= TARGET ? 0 : 1;
+  for (const [nth, method] of METHODS.entries()) {
+    const ratio = (of: 'wall' | 'cpu') =>
+      median(results.map(({ lanes, script }) => lanes[nth]![of] / script[of]));
+    console.log(
+      `Median ratio for ${method}: ${ratio('wall').toFixed(3)} of the time, ${ratio('cpu').toFixed(3)} of the CPU time. Target: ${TARGET}.`,
+    );
+    if (ratio('wall') > TARGET) process.exitCode = 1;
+  }
 } finally {
   rmSync(dir, { recursive: true, force: true });
 }

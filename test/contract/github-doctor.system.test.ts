@@ -1,9 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { examineLane } from '../../src/cli/doctor/lane.ts';
 import { settingsFrom } from '../../src/cli/run/options.ts';
 import { createSecrets } from '../../src/domain/redaction.ts';
-import { recordingLogger } from '../support/basics.ts';
+import { recordingLogger, scratchDir } from '../support/basics.ts';
 import { serveApi } from '../support/forges/api.ts';
 import { skippingClock } from '../support/forges/connect-world.ts';
 import { installApp } from '../support/forges/github/app.ts';
@@ -175,4 +177,11 @@ test.for([
   ['unreadable checks that nothing needs', { traits: NO_RUNS }],
 ] as const)('doctor finds nothing wrong with %s', async ([, setup]) => {
   expect(await examine(setup)).toBe('');
+});
+
+test('a lane with a signing key may push its candidates where commits must be signed', async () => {
+  const signingKeyFile = join(scratchDir(), 'key');
+  execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', signingKeyFile]);
+  const lane = { ...checksGate('build'), commit: { ...COMMAND_LANE.commit, signingKeyFile } };
+  expect(await examine({ traits: everywhere('required_signatures', 'never'), lane })).not.toMatch(/ push: /);
 });

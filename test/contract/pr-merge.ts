@@ -13,7 +13,7 @@ export async function startPrMerge(createWorld: CreateWorld) {
   const clock = world.name === 'gitea' ? systemClock : lane.clock;
   const prMerge = (sha: string | null, method: MergeMethodName = 'merge') =>
     mergePull({ pr, sha, method, holdLabel: 'hold' }, { forge: lane.forge, host: lane.forge.host, clock });
-  return { world, pr, head, prMerge };
+  return { world, pr, head, prMerge, forge: lane.forge };
 }
 
 export function prMergeContract(createWorld: CreateWorld) {

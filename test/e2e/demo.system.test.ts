@@ -12,6 +12,7 @@ test.each(['adaptive', 'bisect'])(
 
     expect({ exitCode, stderr }, stdout).toEqual({ exitCode: 0, stderr: '' });
     expect(stdout).toContain('6 of 8 PRs on main');
+    expect(stdout).toMatch(/resolved .*CHANGELOG.md, by keeping the lines of both sides/);
     expect(readdirSync(user.home)).toEqual([]);
   },
 );

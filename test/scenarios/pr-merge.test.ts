@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { catchingUp } from '../../src/forges/shared/required-checks.ts';
 import { startPrMerge } from '../contract/pr-merge.ts';
 import { createGitHubWorld } from '../support/forges/github.ts';
 
@@ -10,6 +11,18 @@ test('asks a busy forge again, each time after a read', async () => {
   world.api.fail('merge', BUSY, 2);
   expect((await prMerge(head)).end).toBe('done');
   expect(world.api.calls.map((call) => call.kind).join(' ')).toMatch(/^((read )+merge ?){3}$/);
+});
+
+test('waits for a forge that has not caught up with the PR', async () => {
+  const { head, prMerge, forge } = await start();
+  const { readPulls } = forge;
+  let stale = 3;
+  forge.readPulls = async (...args) => {
+    const pulls = [...(await readPulls.apply(forge, args))];
+    const readiness = stale-- > 0 ? { readiness: catchingUp('still checking') } : {};
+    return new Map(pulls.map(([pr, pull]) => [pr, { ...pull, ...readiness }]));
+  };
+  expect([(await prMerge(head)).end, stale]).toEqual(['done', -1]);
 });
 
 test('gives up on a forge that stays busy, in its words', async () => {

@@ -2,12 +2,18 @@ import { expect, test } from 'vitest';
 import { judgeDemo } from '../../src/cli/demo/judge.ts';
 
 const story = [
-  { intro: '', branches: [{ name: 'good' }, { name: 'bad', breaks: 'totals' }], flakes: ['cache'] },
+  {
+    intro: '',
+    branches: [{ name: 'good' }, { name: 'bad', breaks: 'totals' }],
+    flakes: ['cache'],
+    resolved: ['NEWS'],
+  },
 ];
 const facts = { merged: ['main', 'good'], trees: ['t1'] };
 const events = [
   { type: 'gate', result: 'green', tree: 't1' },
   { type: 'flake', test: 'cache' },
+  { type: 'resolved', pr: 'good', paths: ['NEWS'] },
   { type: 'merged', pr: 'good', final: true },
   { type: 'certified', tree: 't1' },
   { type: 'failed', pr: 'bad', final: true, kind: 'tests', tests: ['totals'], paths: [] },

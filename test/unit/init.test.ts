@@ -61,7 +61,7 @@ test.each([
 test('a silent forge is given up on at the deadline', async () => {
   const deadline = new AbortController();
   const server = createServer(() => deadline.abort()).listen(0, '127.0.0.1');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   await once(server, 'listening');
   const repo = `http://127.0.0.1:${(server.address() as AddressInfo).port}/acme/app`;
   const [lane] = settingsFrom(

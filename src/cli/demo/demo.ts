@@ -39,7 +39,8 @@ function demoSettings(repo: string, dir: string, { strategy, dashboard }: DemoOp
   const settings = settingsFrom(options, { dir, env: {} });
   const [lane] = settings.lanes;
   const gate = { ...lane.gate, env: { DEMO_NODE: process.execPath, PRICE_CACHE: join(dir, 'price-cache') } };
-  return { ...settings, minFreeDiskBytes: 0, lanes: [{ ...lane, name: 'shop', gate }] };
+  const resolve = [{ paths: ['CHANGELOG.md'], kind: 'union' } as const];
+  return { ...settings, minFreeDiskBytes: 0, lanes: [{ ...lane, name: 'shop', gate, resolve }] };
 }
 
 async function play(dir: string, options: DemoOptions, stop: AbortSignal): Promise<number> {
@@ -56,7 +57,9 @@ async function play(dir: string, options: DemoOptions, stop: AbortSignal): Promi
   const engine = await openEngine(settings, { mode: 'run', logger: view.logger, secrets, env: process.env });
 
   const tell = async (engine: Engine): Promise<number> => {
-    output.print('A small shop in a temporary git repository. The gate is `node --test`.');
+    output.print(
+      'A small shop in a temporary git repository. The gate is `node --test`, and CHANGELOG.md has a `union` rule.',
+    );
     const startedMs = systemClock.nowMs();
     const rows = waves.map((names) => names.map((pr) => ({ pr })));
     const onWave = (at: number): void => view.say(`\n${colours.bold(story[at]?.intro ?? '')}`);

@@ -31,6 +31,7 @@ export function judgeDemo(story: Story, events: readonly LaneEvent[], facts: Bra
       ];
     });
   const flakes = events.flatMap((event) => (event.type === 'flake' ? [event.test] : []));
+  const resolved = events.flatMap((event) => (event.type === 'resolved' ? event.paths : []));
   const passed = new Set<string>(
     events.flatMap((event) => (event.type === 'gate' && event.result === 'green' ? [event.tree] : [])),
   );
@@ -41,6 +42,11 @@ export function judgeDemo(story: Story, events: readonly LaneEvent[], facts: Bra
       'flaky tests',
       flakes,
       story.flatMap((wave) => wave.flakes),
+    ),
+    ...differs(
+      'resolved files',
+      resolved,
+      story.flatMap((wave) => wave.resolved),
     ),
     ...differs(
       'trees on main that never passed',

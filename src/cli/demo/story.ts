@@ -9,6 +9,7 @@ const Story = z.array(
       z.object({ name: z.string(), breaks: z.string().optional(), conflictsIn: z.string().optional() }),
     ),
     flakes: z.array(z.string()),
+    resolved: z.array(z.string()),
   }),
 );
 

@@ -61,9 +61,9 @@ async function checkPush(
   } catch (error) {
     return [troubleWith('push', error, needed)];
   }
-  const obstacle =
-    publishes &&
-    (await host.rules.obstacleToCreating?.(`${lane.candidateRefs.prefix}${lane.name}/id/candidate`));
+  const candidate = `${lane.candidateRefs.prefix}${lane.name}/id/candidate`;
+  const signed = lane.commit.signingKeyFile !== null;
+  const obstacle = publishes && (await host.rules.obstacleToCreating?.(candidate, { signed }));
   return [
     obstacle
       ? failed('push', obstacle.reason, obstacle.remedy)

@@ -85,7 +85,7 @@ function obstacleTo(method: MergeMethodName, forbidden: BranchRules['forbidden']
   return { ...obstacle, remedy: `Use --merge-method ${other}. Or else: ${obstacle.remedy}` };
 }
 
-/** What ends the attempt, if anything does. Unknown mergeability does not: it is waited for. */
+/** What ends the attempt, if anything does. A forge that is still working out its answer is waited for. */
 function verdictOn(pull: Pull, { pr, sha, holdLabel }: MergeRequest, target: string): MergeResult | null {
   if (sha !== null && !pull.head.startsWith(sha)) {
     return {
@@ -101,7 +101,8 @@ function verdictOn(pull: Pull, { pr, sha, holdLabel }: MergeRequest, target: str
   }
   if (pull.inForgeStack) return refused(pr, "it is part of one of the forge's stacks");
   const { readiness } = pull;
-  return readiness.kind === 'ready' || readiness.kind === 'unknown' ? null : refused(pr, readiness.reason);
+  if (readiness.kind === 'ready' || readiness.kind === 'unknown') return null;
+  return readiness.kind === 'pending' && readiness.briefly ? null : refused(pr, readiness.reason);
 }
 
 async function confirm(

@@ -21,7 +21,7 @@ export function createGitHubForge(context: ForgeContext): Forge {
       rules: {
         read: (branch) => readRules(client, branch),
         readCommitRules: (branch) => readCommitRules(client, branch),
-        obstacleToCreating: (branch) => obstacleToCreating(client, branch),
+        obstacleToCreating: (branch, commits) => obstacleToCreating(client, branch, commits),
       },
       merges: { merge: (pr, pin, options) => merge(client, readPulls, pr, pin, options) },
       checks: { read: (commit) => readChecks(client, commit) },

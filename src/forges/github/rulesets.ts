@@ -99,14 +99,20 @@ const AGAINST_NEW_BRANCHES = new Map([
   ['required_signatures', 'requires signed commits on'],
 ]);
 
-export async function obstacleToCreating(client: Client, branch: string): Promise<Obstacle | null> {
-  const rules = (await readRulesetRules(client, branch)).filter(({ type }) => AGAINST_NEW_BRANCHES.has(type));
+export async function obstacleToCreating(
+  client: Client,
+  branch: string,
+  { signed }: { signed: boolean },
+): Promise<Obstacle | null> {
+  const rules = (await readRulesetRules(client, branch)).filter(
+    ({ type }) => AGAINST_NEW_BRANCHES.has(type) && !(signed && type === 'required_signatures'),
+  );
   const binding = (await readRulesets(client, rules)).find(
     ({ bypass }) => bypass === 'never' || bypass === 'pull_requests_only',
   );
   if (!binding) return null;
   return {
     reason: `The ruleset "${binding.name}" ${AGAINST_NEW_BRANCHES.get(binding.types[0] ?? '')} branches such as ${branch}, which the lane must push.`,
-    remedy: 'Exclude the branches under `candidate_prefix` from that ruleset.',
+    remedy: `Exclude the branches under \`candidate_prefix\` from that ruleset${binding.types.includes('creation') ? '' : ', or set `commit.signing_key_file`'}.`,
   };
 }

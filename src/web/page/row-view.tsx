@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { Resolution } from '../../domain/resolution.ts';
 import type { LaneStatus } from '../../domain/views.ts';
 import type { RowDetail, RowEvent } from '../wire.ts';
 import { GateLog } from './gate-log.tsx';
@@ -7,7 +8,13 @@ import { counted, duration, label, listed, short } from './words.ts';
 
 type Lane = Pick<LaneStatus, 'batches'>;
 
+function toldResolution(one: Resolution): string {
+  const paths = one.paths.map((path) => `\`${path}\``).join(', ');
+  return `${paths}, by ${'run' in one ? `running \`${one.run}\`` : 'keeping the lines of both sides'}`;
+}
+
 function told(event: RowEvent): string {
+  if (event.type === 'resolved') return `the lane resolved ${event.how.map(toldResolution).join('; ')}`;
   if (event.type === 'merged') return `it landed in \`${short(event.commit)}\``;
   if (event.type === 'superseded') return `its head moved to \`${short(event.current_sha)}\``;
   if ('reason' in event && event.reason) return event.reason;

@@ -13,7 +13,7 @@ async function squashing(setup: LaneSetup = {}) {
   return {
     ...scene,
     /** `b` is built on `a`, and takes back part of it. */
-    builtOn() {
+    builtOn: () => {
       origin.branch('a', { tmp: 'x', f: 'one\n' });
       origin.branch('b', { tmp: null, f: 'two\n' }, 'a');
     },
