@@ -15,7 +15,7 @@ test('asks a busy forge again, each time after a read', async () => {
 
 test('waits for a forge that has not caught up with the PR', async () => {
   const { head, prMerge, forge } = await start();
-  const { readPulls } = forge;
+  const readPulls = forge.readPulls.bind(forge);
   let stale = 3;
   forge.readPulls = async (...args) => {
     const pulls = [...(await readPulls.apply(forge, args))];

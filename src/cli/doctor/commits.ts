@@ -1,7 +1,8 @@
-import { renderMessage, usesPlaceholder } from '../../domain/commit-message.ts';
+import { describeMerge, describeSquash } from '../../domain/changes.ts';
+import { usesPlaceholder } from '../../domain/commit-message.ts';
 import type { CommitSha } from '../../domain/ids.ts';
 import { chooseLanding, type Landing } from '../../domain/landing-mode.ts';
-import { LANE_IDENTITY, nameAndEmail } from '../../domain/people.ts';
+import { LANE_IDENTITY } from '../../domain/people.ts';
 import type { BranchRules, CommitPattern, CommitRules } from '../../domain/pulls.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import { type Finding, failed, ok, warning } from './finding.ts';
@@ -19,25 +20,16 @@ interface Case {
   readonly sample: string;
 }
 
-function templateOf({ commit, mergeMethod }: LaneConfig): string {
-  return commit.message ?? (mergeMethod === 'squash' ? '{title} ({pr})' : 'Merge {pr} into {branch}');
+function sampleMessage({ commit, mergeMethod }: LaneConfig, branch: string): string {
+  const subject = { pr: 12, title: 'fix: round the totals', head: SAMPLE_HEAD, branch, work: [] };
+  return (mergeMethod === 'squash' ? describeSquash(subject, commit, []) : describeMerge(subject, commit))
+    .message;
 }
 
-function sampleMessage(lane: LaneConfig, branch: string): string {
-  const { signOff, committer } = lane.commit;
-  const values = {
-    pr: 12,
-    title: 'fix: round the totals',
-    body: '',
-    author: 'ada',
-    branch,
-    head: SAMPLE_HEAD,
-  };
-  const trailers = [
-    `Head: ${SAMPLE_HEAD}`,
-    ...(signOff ? [`Signed-off-by: ${nameAndEmail(committer)}`] : []),
-  ];
-  return renderMessage(templateOf(lane), values, trailers);
+/** The default message of a merge has the PR's title too, but not in its subject, which most rules are about. */
+function dependsOnPull({ commit, mergeMethod }: LaneConfig): boolean {
+  if (commit.message === null) return mergeMethod === 'squash';
+  return (['title', 'body', 'author'] as const).some((name) => usesPlaceholder(commit.message, name));
 }
 
 /** The PRs whose branches the lane would push a commit to. */
@@ -112,9 +104,7 @@ function judgeMessage({ lane, sample }: Case, pattern: CommitPattern): Finding {
       `A ${demand}, which \`doctor\` cannot try on one such as ${subject}.`,
       'Make sure that `commit.message` fits.',
     );
-  const varies = (['title', 'body', 'author'] as const).some((name) =>
-    usesPlaceholder(templateOf(lane), name),
-  );
+  const varies = dependsOnPull(lane);
   if (accepted)
     return ok(
       COMMITS,
