@@ -31,7 +31,7 @@ const count = (value: number): string => value.toLocaleString('en-US');
 
 function typeOf(schema: Schema): string {
   if (schema.oneOf) return '[event](events.md)';
-  if (schema.anyOf) return schema.anyOf.map(typeOf).join(' or ');
+  if (schema.anyOf) return [...new Set(schema.anyOf.map(typeOf))].join(' or ');
   if (schema.enum) return schema.enum.map((value) => `\`${value}\``).join(', ');
   if (schema.type === 'array') return `list of ${typeOf(schema.items as Schema)}`;
   if (schema.format === 'date-time') return 'time';
@@ -40,7 +40,10 @@ function typeOf(schema: Schema): string {
 
 /** One row per field, and below it the fields inside it. */
 function fieldRows(schema: Schema, prefix = ''): string[][] {
-  if (schema.anyOf) return schema.anyOf.flatMap((option) => fieldRows(option, prefix));
+  if (schema.anyOf) {
+    const rows = schema.anyOf.flatMap((option) => fieldRows(option, prefix));
+    return [...new Map(rows.map((row) => [row.join(), row])).values()];
+  }
   if (schema.type === 'array') return fieldRows(schema.items as Schema, `${prefix}[]`);
   return Object.entries((schema.properties ?? {}) as Record<string, Schema>).flatMap(([key, field]) => {
     const name = prefix === '' ? key : `${prefix}.${key}`;

@@ -10,8 +10,11 @@ export interface ConflictingPath {
 
 /** The paths that one rule resolves, and how, in the words of the configuration. */
 export const Resolution = z.union([
-  z.object({ paths: z.array(z.string()), with: z.literal('union') }),
-  z.object({ paths: z.array(z.string()), run: z.string() }),
+  z.object({
+    paths: z.array(z.string()),
+    with: z.literal('union').describe('`union`. Given if `run` is not.'),
+  }),
+  z.object({ paths: z.array(z.string()), run: z.string().describe('The command.') }),
 ]);
 export type Resolution = z.infer<typeof Resolution>;
 
