@@ -133,7 +133,10 @@ export function squashScenarios(stage: Stage) {
     const { lane, repo, open, expectLanded } = await squashing('per_pr', { strategy: 'serialized' });
     await lane.land(...(await open('a', 'b')));
 
-    expect(repo.log('%P').map((parents) => parents.split(' ').length)).toEqual([1, 1]);
+    // GitLab puts a merge commit on top of each squashed one.
+    const parents = repo.log('%P').flatMap((line) => line.split(' '));
+    expect(parents).toHaveLength(stage.name === 'gitlab' ? 4 : 2);
+    for (const { head_sha } of lane.eventsOf('merged')) expect(parents).not.toContain(head_sha);
     expectLanded('a', 'b');
   });
 }
