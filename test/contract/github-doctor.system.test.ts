@@ -156,7 +156,7 @@ test.for([
   [
     'signed commits where PRs must be up to date',
     { traits: SIGNED, rules: { ...BUILD, upToDate: true } },
-    /branch rules: .*signed/,
+    /branch rules: .*signed.*\nwarning commits: .*`commit.email`/,
   ],
   ['a fine-grained token, whose rights cannot be read', { access: fineGrained }, /token: .*does not say/],
   ['an App that cannot comment', { access: app({ pull_requests: 'read' }) }, /token: .*Pull requests/],
