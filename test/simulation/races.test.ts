@@ -244,3 +244,13 @@ test('rows whose batch PR someone has pushed to land through another branch when
   expect(merged()).toEqual([1]);
   expect(told('blocked')).toEqual([]);
 });
+
+test("a squash onto a base that has just moved is the lane's own, even under another message", async () => {
+  const { world, people, at, told, merged, end } = story({ forge: {}, policy: { mergeMethod: 'squash' } });
+  const pull = people.open();
+  world.force('replaced message');
+  at('before merge', () => people.push('main'));
+  await people.enqueue([pull]);
+  await end();
+  expect([merged(), told('tree_mismatch').length]).toEqual([[pull.pr], 1]);
+});

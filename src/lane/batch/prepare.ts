@@ -85,6 +85,8 @@ async function build(deps: BuildDeps, batch: BatchRef, rows: readonly RowId[]): 
     batch.signal,
   );
   if (batch.signal.aborted) return NOTHING_BUILT;
+  // A resolver that failed for the update has worked now, so the update is made after all.
+  if (branch.landing.oneAtATime && candidate.steps.some((step) => step.resolved)) return NOTHING_BUILT;
   // What holds for a base that has moved on says nothing about the new one.
   const leftOut = candidate.base === branch.current.tip.commit ? found : NOTHING_BUILT;
   if (candidate.steps.length === 0 && rows.length > 0) return { ...NOTHING_BUILT, ...leftOut };

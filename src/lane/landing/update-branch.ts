@@ -71,9 +71,14 @@ export async function pushUpdate(
     queue.holdBack(row.id, { kind: 'parked' }, reason, batch.id);
     return false;
   };
+  // A commit that was force-pushed out of the branch meanwhile must not get into the PR.
+  if (merging !== tip.commit && (await deps.repository.containedIn(tip.commit, [merging])).size === 0)
+    return false;
   const pull = (await deps.forge.readPulls([row.pr], name)).get(row.pr);
   const { state, head } = queue.rows.get(row.id);
-  if (!pull || batch.signal.aborted || state !== 'waiting' || head !== row.head) return false;
+  // Another head may be an earlier update that came late, which the row must go on expecting.
+  if (pull?.head !== row.head || batch.signal.aborted || state !== 'waiting' || head !== row.head)
+    return false;
   const fixed = whyNotUpdatable({ inFork: pull.branch === null }, landing);
   if (fixed !== null || pull.branch === null) return park(fixed ?? '');
 

@@ -77,7 +77,7 @@ async function verifyWrite(
   const unlanded = plan.steps.filter((step) => !plan.landed.includes(step.row));
   const progress = progressOf(
     plan,
-    await deps.methods[plan.method ?? 'merge'].recognise(unlanded, { from: write.from, tip: tip.commit }),
+    await deps.methods[plan.method ?? 'merge'].recognise(unlanded, { ...write, tip: tip.commit }),
   );
   if (progress) recordProgress(deps, lock, plan, progress, await landedCommit(deps, progress, tip));
   else if (write.confirmed) recordOverwritten(deps, plan, write, tip);

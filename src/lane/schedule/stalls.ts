@@ -86,8 +86,9 @@ export class StallMonitor {
       wasUpdated ||
       batchPull() !== null ||
       batches.all.some(
-        ({ rows, context: { built, stopped } }) =>
-          rows.length > 0 && !stopped && built?.epoch === branch.epoch - 1,
+        // A resolver can take so long that a candidate is outrun before it is built.
+        ({ rows, state, context: { built, stopped } }) =>
+          rows.length > 0 && !stopped && (state === 'merge' || built?.epoch === branch.epoch - 1),
       )
     );
   }

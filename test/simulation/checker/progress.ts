@@ -70,8 +70,18 @@ export function* settlesOnlyWhenDone(lane: LaneRecord) {
     const holds = ({ state, reason }: (typeof status.rows)[number]) =>
       state === 'not_ready' && (reason.includes('batch PR') || (isOneAtATime && /review|draft/.test(reason)));
     if (status.rows.some(holds)) continue;
-    for (const { pr, head_sha, state, reason } of status.rows) {
-      if (state !== 'not_ready' && isGood(lane, pr, head_sha))
+    // A real `run` is a new process, and so is not in the middle of a back-off when it gets its rows.
+    const blockedAt = lane
+      .all('answered')
+      .findLast(
+        (answer) =>
+          bootedAt < answer.index && answer.index < index && /refused|rejected/.test(answer.outcome),
+      )?.index;
+    const cameLate = (id: number) =>
+      status.alerts.length > 0 &&
+      lane.rows.some((row) => row.id === id && row.queuedAt > (blockedAt ?? Infinity));
+    for (const { row_id, pr, head_sha, state, reason } of status.rows) {
+      if (state !== 'not_ready' && isGood(lane, pr, head_sha) && !cameLate(row_id))
         yield `the lane settled at ${index} while ${pr} was ${state}: ${reason}`;
     }
   }

@@ -161,7 +161,15 @@ export function* changesLandWhole(lane: LaneRecord, sendings: Sending[]) {
       if ((made.parents.length === 1) !== (setup.policy.mergeMethod === 'squash'))
         yield `${made.commit} is by another method`;
     }
+    // A squash that was force-pushed away and comes back inside a PR is that PR's own work, to git and to the lane.
+    const dropped = lane
+      .all('moved')
+      .filter(
+        (move) =>
+          move.branch === 'main' && move.write && move.index < at && !graph.descendsFrom(tip.tip, move.to!),
+      );
     for (const { parents, merged, tree } of steps) {
+      if (dropped.some(({ to }) => graph.contains(merged, to!) || graph.contains(parents[0]!, to!))) continue;
       const whole = graph.mergeTrees(parents[0]!, merged, { view: 'contents' });
       const astray = tree && [...graph.addedPaths(tree, whole.tree), ...graph.addedPaths(whole.tree, tree)];
       if (
@@ -186,7 +194,7 @@ export function* purgedCommitsStayOut(lane: LaneRecord, sendings: Sending[]) {
     for (const { row, head } of rowsBroughtBy(lane, sending)) {
       const purged = lane.runs.find(
         ({ base, beganAt }) =>
-          beganAt < at && tip && !graph.contains(tip.tip, base) && graph.contains(head, base),
+          beganAt < at && tip && !graph.contains(tip.tip, base) && graph.descendsFrom(head, base),
       );
       const held = lane
         .told('not_ready')

@@ -167,7 +167,7 @@ function hasCause(lane: LaneRecord, row: RowRecord, end: Ending) {
   const { graph, pulls } = lane.site;
   const before = <T extends { index: number }>(entries: T[]) =>
     entries.filter(({ index }) => index < end.index);
-  const onBranch = lane.wasOnBranch(end.head_sha, end.index);
+  const onBranch = [end.head_sha, row.requested].some((head) => lane.wasOnBranch(head, end.index));
   const readings = before(lane.all('read pull')).filter(({ shown }) => shown.pr === row.pr);
   switch (end.type) {
     case 'failed':

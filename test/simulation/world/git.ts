@@ -71,6 +71,7 @@ export function resolverOn(wire: Wire): Resolver {
         const paths = resolutions.flatMap((resolution) => ('run' in resolution ? resolution.paths : []));
         const key = `${tree} ${head}`;
         if (paths.length > 0 && !site.savedResolutions.has(key)) {
+          world.onPoint('before resolver', site.name);
           await wire.process.clock.sleep(world.dice.between(500, 8000), signal);
           if (signal.aborted || site.strikes('resolver fails'))
             return { kind: 'failed', paths, reason: 'the resolver failed', output: '' };

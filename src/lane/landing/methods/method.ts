@@ -12,7 +12,7 @@ export interface MergeMethod {
   /** For the head of each step that is on the branch at `tip`, the commit after `from` that brought it. */
   recognise(
     steps: readonly CandidateStep[],
-    range: { from: CommitSha; tip: CommitSha },
+    write: { from: CommitSha; tip: CommitSha; confirmed: boolean },
   ): Promise<Map<CommitSha, CommitSha>>;
 }
 

@@ -9,9 +9,12 @@ import type { Repository } from '../../../ports/repository.ts';
 import type { RowReader } from '../../../ports/store.ts';
 import { LONGEST_WALK, type MergeMethod } from './method.ts';
 
+/** A confirmed write is among the first commits after the tip that it was sent to. */
+const MERGES_TRIED = 20;
+
 interface Deps {
   readonly config: Pick<LaneConfig, 'commit'>;
-  readonly repository: Pick<Repository, 'describe' | 'firstParents'>;
+  readonly repository: Pick<Repository, 'describe' | 'firstParents' | 'merge'>;
   readonly rows: Pick<RowReader, 'get'>;
 }
 
@@ -32,18 +35,31 @@ export function squashCommits({ config, repository, rows }: Deps): MergeMethod {
     return undefined;
   }
 
+  /** The base moved just before the write, and the forge also changed the message. Only the content is left to go by. */
+  async function squashOf({ head }: CandidateStep, added: readonly Commit[]): Promise<Commit | undefined> {
+    for (const commit of added.slice(-MERGES_TRIED).toReversed()) {
+      const [parent] = commit.parents;
+      const merged = parent && (await repository.merge(parent, { head, squashed: [] }));
+      if (merged?.kind === 'clean' && merged.tree === commit.tree) return commit;
+    }
+    return undefined;
+  }
+
   return {
     changeFor: (row) => ({
       head: row.head,
       squash: true,
       ...describeSquash(row, config.commit, stackedOn(row)),
     }),
-    async recognise(steps, { from, tip }) {
+    async recognise(steps, { from, tip, confirmed }) {
       const added = await repository.firstParents(tip, { limit: LONGEST_WALK, since: from });
       const commits = new Map<CommitSha, CommitSha>();
       for (const step of steps) {
         const carrier = steps.find(({ row }) => row === step.carriedBy);
-        const commit = carrier ? commits.get(carrier.head) : (await commitOf(step, added))?.commit;
+        const own = async (): Promise<Commit | undefined> =>
+          (await commitOf(step, added)) ??
+          (confirmed && step === steps[0] ? squashOf(step, added) : undefined);
+        const commit = carrier ? commits.get(carrier.head) : (await own())?.commit;
         if (commit) commits.set(step.head, commit);
       }
       return commits;
