@@ -36,6 +36,7 @@ export function testFailure(row: Row, confirmation: EndedRun, reds: readonly End
     tree: confirmation.candidate.tree,
     base: confirmation.candidate.base,
     tested_with: [...new Set(reds.flatMap((red) => prsOf(red.candidate)))].filter((pr) => pr !== row.pr),
+    ...(failure.packages && { packages: [...failure.packages] }),
     ...(failure.url === null ? {} : { url: failure.url }),
   };
 }

@@ -6,6 +6,8 @@ export interface Failure {
   readonly tests: readonly string[];
   /** How many failed, where `tests` was cut short. */
   readonly testsTotal: number;
+  /** In a monorepo, the packages that the failures are in, each as `name (folder)`, or its folder alone. */
+  readonly packages?: readonly string[];
   readonly excerpt: string;
   readonly timedOut: boolean;
   /** The failing check's page. */

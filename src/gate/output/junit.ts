@@ -1,9 +1,9 @@
-import { constants } from 'node:fs';
-import { open, realpath } from 'node:fs/promises';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { realpath } from 'node:fs/promises';
+import { isAbsolute, relative, sep } from 'node:path';
 import { glob } from 'tinyglobby';
 import { messageOf } from '../../domain/errors.ts';
 import type { Secrets } from '../../ports/secrets.ts';
+import { readCheckoutFile } from './checkout-file.ts';
 import { plainText } from './plain-text.ts';
 import { createTestIds, type FailedTests } from './test-ids.ts';
 
@@ -18,23 +18,6 @@ export const JUNIT_LIMITS = {
 export interface JunitResult extends FailedTests {
   /** A sentence for each pattern or file that gave nothing. */
   readonly problems: string[];
-}
-
-/** The PR wrote these files, so a link, a pipe or a huge file may stand where a report should. */
-async function readReport(root: string, name: string): Promise<Buffer> {
-  const path = join(root, name);
-  if ((await realpath(path)) !== path) throw new Error('it is behind a symbolic link');
-  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const stats = await file.stat();
-    if (!stats.isFile()) throw new Error('it is not a regular file');
-    if (stats.size > JUNIT_LIMITS.fileBytes)
-      throw new Error(`it is over ${JUNIT_LIMITS.fileBytes / MiB} MiB`);
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(stats.size), 0, stats.size, 0);
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
-  }
 }
 
 async function findReports(root: string, patterns: readonly string[], problems: string[]): Promise<string[]> {
@@ -71,7 +54,7 @@ export async function readJunit(
       break;
     }
     try {
-      const bytes = await readReport(root, name);
+      const bytes = await readCheckoutFile(root, name, JUNIT_LIMITS.fileBytes);
       totalBytes += bytes.length;
       // The XML parser is large, and many gates write no report.
       const { readJunitXml } = await import('./junit-xml.ts');

@@ -1,5 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import type { Secrets } from '../../ports/secrets.ts';
+import type { Shorten } from './checkout-paths.ts';
+import type { Clues } from './clues.ts';
 import { createTail } from './excerpt.ts';
 import { createPlainTextStage } from './plain-text.ts';
 import { createRedactingStage } from './redacting-stage.ts';
@@ -15,11 +17,16 @@ export interface OutputReader {
   lastLine(): string;
   /** Complete only after `end`. It may be empty: see `orGate`. */
   tests(): FailedTests;
+  clues(): Clues;
   excerpt(): string;
 }
 
-/** Reads a gate's output as it comes, in memory that does not grow with it. */
-export function createOutputReader(secrets: Secrets, idLimit?: number): OutputReader {
+/** Reads a gate's output as it comes, in memory that does not grow with it. `shorten` is not applied to the log. */
+export function createOutputReader(
+  secrets: Secrets,
+  idLimit?: number,
+  shorten: Shorten = (text) => text,
+): OutputReader {
   const decoder = new StringDecoder('utf8');
   // Codes go first, since a highlight in the middle of a secret would hide it from the redactor.
   const plain = createPlainTextStage();
@@ -28,7 +35,7 @@ export function createOutputReader(secrets: Secrets, idLimit?: number): OutputRe
   const tail = createTail();
 
   function take(redacted: string): string {
-    tail.push(redacted);
+    tail.push(shorten(redacted));
     const lines = redacted.replaceAll('\r', '\n');
     scanner.push(lines);
     return lines;
@@ -43,6 +50,7 @@ export function createOutputReader(secrets: Secrets, idLimit?: number): OutputRe
     },
     lastLine: () => tail.lastLine(),
     tests: () => scanner.tests(),
+    clues: () => scanner.clues(),
     excerpt: () => tail.excerpt(),
   };
 }

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { messageOf } from '../../../domain/errors.ts';
 import type { Failure, Verdict } from '../../../domain/verdicts.ts';
 import type { GateRequest } from '../../../ports/gate.ts';
+import type { Shorten } from '../../output/checkout-paths.ts';
 import { excerptOf } from '../../output/excerpt.ts';
 import type { JunitResult } from '../../output/junit.ts';
 import { createOutputReader, type OutputReader } from '../../output/reader.ts';
-import { orGate } from '../../output/test-ids.ts';
 import { duration, type GateContext, notice, type Run } from './context.ts';
 import type { Enclosed } from './enclosure.ts';
+import { describeFailedTests } from './failed-tests.ts';
 import { runJob } from './job.ts';
 
 const PROGRESS_GAP_MS = 100;
@@ -18,6 +19,8 @@ const OUTSIDE_SIGNALS = ['SIGKILL', 'SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 export interface JudgeOptions {
   readonly request: GateRequest;
   readonly enclosed: Enclosed;
+  readonly checkout: string;
+  readonly shorten: Shorten;
   readonly readReports: () => Promise<JunitResult>;
   readonly signal: AbortSignal;
 }
@@ -44,8 +47,8 @@ function pacedProgress(context: GateContext, reader: OutputReader, report: (line
 /** Runs the gate's command, and reads a verdict from how it ended. */
 export async function judge(context: GateContext, run: Run, options: JudgeOptions): Promise<Verdict> {
   const { settings, secrets, clock, logger } = context;
-  const { request, enclosed, signal } = options;
-  const reader = createOutputReader(secrets);
+  const { request, enclosed, checkout, shorten, signal } = options;
+  const reader = createOutputReader(secrets, undefined, shorten);
   const progress = pacedProgress(context, reader, request.onOutput);
   let midLine = false;
 
@@ -61,10 +64,11 @@ export async function judge(context: GateContext, run: Run, options: JudgeOption
     });
     for (const problem of reports.problems) await note(`junit: ${problem}`);
     if (timeout !== null) await note(timeout);
-    const { tests, total } = orGate(reports.total > 0 ? reports : reader.tests());
+    const found = reports.total > 0 ? reports : reader.tests();
+    const tests = await describeFailedTests(found, reader.clues(), { checkout, shorten, secrets });
     const excerpt =
       timeout === null ? reader.excerpt() : excerptOf(`${reader.excerpt()}\n${notice(timeout)}`).trimStart();
-    const failure: Failure = { tests, testsTotal: total, excerpt, timedOut: timeout !== null, url: null };
+    const failure: Failure = { ...tests, excerpt, timedOut: timeout !== null, url: null };
     return { result: 'red', failure };
   }
 

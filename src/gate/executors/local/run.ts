@@ -1,10 +1,11 @@
-import { mkdir, mkdtemp, readdir } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CandidateFault, LaneFault, messageOf } from '../../../domain/errors.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
 import type { GateRequest, LogWriter } from '../../../ports/gate.ts';
 import type { Checkout } from '../../../ports/repository.ts';
 import { removeTree } from '../../../system/remove-tree.ts';
+import { createShortener } from '../../output/checkout-paths.ts';
 import { type GateContext, notice, type Run } from './context.ts';
 import { fullDiskFault, lowDiskFault } from './disk.ts';
 import type { Enclosure } from './enclosure.ts';
@@ -51,6 +52,7 @@ async function refuseLowDisk(context: GateContext): Promise<void> {
 async function runCommand(runner: Runner, run: Run, { request, checkout, signal }: Work): Promise<Verdict> {
   const kept = await runner.kept.restore({ dir: run.dir, slot: request.slot, checkout }, signal);
   const readReports = await watchReports(checkout.path, runner.settings.junit, runner.secrets);
+  const shorten = createShortener([checkout.path, await realpath(checkout.path), ...kept.formerCheckouts]);
   const enclosed = await runner.enclosure.enclose({
     command: runner.settings.command,
     checkout,
@@ -58,7 +60,14 @@ async function runCommand(runner: Runner, run: Run, { request, checkout, signal 
     variables: run.record.variables,
     formerCheckouts: kept.formerCheckouts,
   });
-  const verdict = await judge(runner, run, { request, enclosed, readReports, signal });
+  const verdict = await judge(runner, run, {
+    request,
+    enclosed,
+    checkout: checkout.path,
+    shorten,
+    readReports,
+    signal,
+  });
   if (verdict.result === 'green') await kept.setAside(request.tree);
   // A full disk may be why it failed, so look now, before `teardown` or our own tidying frees any space.
   else if (verdict.result !== 'cancelled') await refuseLowDisk(runner);
