@@ -3,6 +3,8 @@
 # The same path as in merge-lane.socket, which also sets its group.
 socket: /run/merge-lane/lane.sock
 k: 2
+# The unit loads the secret from /etc/merge-lane/webhook-secret.
+# webhooks: { listen: 127.0.0.1:7338, secret_file: $CREDENTIALS_DIRECTORY/webhook-secret }
 
 lanes:
   app:
@@ -10,6 +12,10 @@ lanes:
     # Loaded by the unit from /etc/merge-lane/token, which only root needs to read.
     token_file: $CREDENTIALS_DIRECTORY/token
     label: lane
+    urgent_label: hotfix
+    status_comment: true
+    comment_commands: true
+    post_status: true
     gate:
       command: npm ci && npm test
       timeout: 30m

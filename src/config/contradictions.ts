@@ -1,7 +1,7 @@
-import { isIP } from 'node:net';
 import { skipMarkerIn } from '../domain/commit-message.ts';
 import { LIMITS } from '../domain/limits.ts';
 import type { DaemonSettings, LaneSettings } from '../domain/settings.ts';
+import { checkListeners } from './listeners.ts';
 import { type KeyPath, type Problem, valueAt } from './problems.ts';
 import { parseRepo, repoIdentity } from './repo-url.ts';
 import { CHECKS_GATE_KEYS, COMMAND_GATE_KEYS, SANDBOX_KEYS } from './schema.ts';
@@ -11,10 +11,6 @@ import { CHECKS_GATE_KEYS, COMMAND_GATE_KEYS, SANDBOX_KEYS } from './schema.ts';
 /** Notes one problem. Paths start below the lane. */
 type Report = (path: KeyPath, cause: string, remedy: string, restsOn?: KeyPath) => void;
 type Written = (...path: KeyPath) => boolean;
-
-function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
-}
 
 function checkForeignKeys({ gate, resolve }: LaneSettings, written: Written, report: Report): void {
   const [foreign, owner] =
@@ -112,6 +108,13 @@ function checkPlainGit(lane: LaneSettings, report: Report): void {
   if (lane.landing === 'per_pr' || lane.landing === 'batch_pr')
     lacks(['landing'], 'PRs to merge', 'Use `push` or `auto`.');
   if (lane.label !== null) lacks(['label'], 'labels', 'Remove it, and queue with `merge-lane enqueue`.');
+  if (lane.urgentLabel !== null) lacks(['urgent_label'], 'labels', 'Remove it, and use `enqueue --urgent`.');
+  if (Object.keys(lane.priorityLabels).length > 0)
+    lacks(['priority_labels'], 'labels', 'Remove it, and use `enqueue --priority`.');
+  if (lane.followHead) lacks(['follow_head'], 'labels', 'Remove it.');
+  if (lane.trustedBots.length > 0) lacks(['trusted_bots'], 'accounts', 'Remove it.');
+  if (lane.commentCommands) lacks(['comment_commands'], 'comments', 'Remove it.');
+  if (lane.statusComment) lacks(['status_comment'], 'comments', 'Remove it.');
   if (lane.postStatus) lacks(['post_status'], 'statuses', 'Remove it.');
   if (lane.flakeIssues) lacks(['flake_issues'], 'issues', 'Remove it.');
   if (lane.access.apiUrl !== null) lacks(['api_url'], 'API', 'Remove it.');
@@ -140,9 +143,32 @@ function checkAccess({ access }: LaneSettings, report: Report): void {
   }
 }
 
-function checkLabels({ label, holdLabel }: LaneSettings, report: Report): void {
-  if (label?.toLowerCase() !== holdLabel.toLowerCase()) return;
-  report(['label'], 'This is also the hold label, so no PR could land.', 'Choose another label.');
+function checkLabels(lane: LaneSettings, report: Report): void {
+  const uses: [path: KeyPath, label: string | null, cause: string][] = [
+    [['hold_label'], lane.holdLabel, 'the hold label, so no PR with it could land'],
+    [['label'], lane.label, 'the label that queues a PR'],
+    [['urgent_label'], lane.urgentLabel, 'the urgent label'],
+    ...Object.keys(lane.priorityLabels).map((label): (typeof uses)[number] => [
+      ['priority_labels', label],
+      label,
+      `the priority label "${label}", since case does not count`,
+    ]),
+  ];
+  const taken = new Map<string, string>();
+  for (const [path, label, cause] of uses) {
+    if (label === null) continue;
+    const earlier = taken.get(label.toLowerCase());
+    if (earlier === undefined) taken.set(label.toLowerCase(), cause);
+    else report(path, `This is also ${earlier}.`, 'Choose another label.');
+  }
+  if (lane.followHead && lane.label === null && lane.access.forge !== 'git') {
+    report(
+      ['follow_head'],
+      'It follows a PR while its label stands, and the lane has no `label`.',
+      'Add one, such as `label: lane`, or remove this.',
+      ['label'],
+    );
+  }
 }
 
 function checkRivals(lane: LaneSettings, earlier: readonly LaneSettings[], report: Report): void {
@@ -173,13 +199,7 @@ export function findContradictions(settings: DaemonSettings, input: unknown): Pr
     checkLabels(lane, report);
     checkRivals(lane, settings.lanes.slice(0, at), report);
   }
-  if (settings.dashboard && !settings.dashboard.allowRemote && !isLoopback(settings.dashboard.host)) {
-    problems.push({
-      path: ['dashboard', 'listen'],
-      cause: `${settings.dashboard.host} is beyond loopback, and the dashboard has no login.`,
-      remedy: 'Listen on 127.0.0.1, or set `allow_remote: true`.',
-    });
-  }
+  problems.push(...checkListeners(settings, input));
   if (settings.controlPlaneSocket === settings.socket) {
     problems.push({
       path: ['control_plane', 'socket'],

@@ -11,7 +11,7 @@ const CREDENTIAL_KEYS = [
 ];
 
 /**
- * What a daemon on this configuration hides from a gate: its state, its sockets and every lane's credentials. They are
+ * What a daemon on this configuration hides from a gate: its state, its sockets and all its credentials. They are
  * read from the data as typed, so a path counts even if its lane is not in use or a flag replaces it.
  */
 export function privatePaths(data: unknown, where: Surroundings): string[] {
@@ -20,6 +20,7 @@ export function privatePaths(data: unknown, where: Surroundings): string[] {
     valueAt(data, ['state_dir']) ?? defaultStatePath(where.env),
     valueAt(data, ['socket']) ?? DEFAULT_SOCKET_PATH,
     valueAt(data, ['control_plane', 'socket']),
+    valueAt(data, ['webhooks', 'secret_file']),
     ...lanes.flatMap((lane) => CREDENTIAL_KEYS.map((key) => valueAt(lane, key))),
   ];
   return written.flatMap((path) => {

@@ -74,7 +74,9 @@ function unknownKey(keys: readonly ConfigKey[], parent: KeyPath, name: string): 
 }
 
 function howToWrite(keys: readonly ConfigKey[], path: KeyPath): string {
-  const key = keys.find((each) => matches(each.path, path));
+  const keyAt = (at: KeyPath): ConfigKey | undefined => keys.find((each) => matches(each.path, at));
+  // A name that the user chose, as under `priority_labels`, is shown by the example of the key above it.
+  const key = keyAt(path) ?? (typeof path.at(-1) === 'string' ? keyAt(path.slice(0, -1)) : undefined);
   const children = childrenOf(keys, path).map(nameOf);
   if (children.length > 0)
     return `It takes the keys ${children.slice(0, 4).join(', ')}${children.length > 4 ? ' and more' : ''}.`;

@@ -21,12 +21,15 @@ import {
   isUsableBranch,
   LaneName,
   ListenAddress,
+  Login,
   listOf,
   Path,
+  PublicUrl,
   Size,
   Switch,
   Text,
   VariableName,
+  WholeNumber,
 } from './values.ts';
 
 // The JSON Schema, the reference page and the hints in error messages all come from these descriptions.
@@ -219,10 +222,28 @@ const Lane = z.strictObject({
   ),
   label: optional(Text, 'PRs with this label are queued.', 'lane'),
   hold_label: usually(Text, 'hold', 'Stops a PR from merging, by any path.'),
-  poll_interval: usually(
+  urgent_label: optional(Text, 'Makes a queued PR urgent.', 'hotfix'),
+  priority_labels: optional(
+    z.record(Text, WholeNumber),
+    'The priority that each label gives a queued PR. Higher goes first, and the usual is 0.',
+    { p1: 10 },
+  ),
+  trusted_bots: optional(
+    listOf(Login),
+    'Logins whose labels and commands count as those of someone who may merge.',
+    ['renovate[bot]'],
+  ),
+  follow_head: usually(
+    Switch,
+    false,
+    "While `label` stands, each new head is queued anew. Only the branch's rules then hold back a push that nobody has read.",
+  ),
+  comment_commands: usually(Switch, false, 'Takes `/lane` commands from comments on PRs.'),
+  status_comment: usually(Switch, false, 'Keeps one comment on each queued PR, which says how it stands.'),
+  poll_interval: optional(
     Duration,
-    '30s',
-    'The longest gap between polls of labels, waiting rows and checks.',
+    'The longest gap between polls of labels, comments and waiting rows. Default: `30s`, or `5m` on a forge with `webhooks`.',
+    '1m',
   ),
   on_conflict: usually(
     z.enum(['skip', 'stop']),
@@ -282,6 +303,11 @@ export const Config = z.strictObject({
         examples: ['127.0.0.1:7337'],
       }),
       allow_remote: usually(Switch, false, 'Permits an address beyond loopback. The dashboard has no login.'),
+      url: optional(
+        PublicUrl,
+        'Where people reach it, for the links on PRs. Its host name needs no entry in `hosts`.',
+        'https://lane.example.com',
+      ),
       hosts: optional(
         listOf(HostName),
         'Further names under which it is reached, such as that of a proxy. Other names are refused.',
@@ -289,6 +315,20 @@ export const Config = z.strictObject({
       ),
     }),
     'The read-only web page.',
+  ),
+  webhooks: optional(
+    z.strictObject({
+      listen: ListenAddress.meta({
+        description: "Takes a forge's webhooks, as `POST /hooks/<lane>`.",
+        examples: ['127.0.0.1:7338'],
+      }),
+      secret_file: Path.meta({
+        description: 'Holds the secret that the forge is given too. It is read at start.',
+        examples: ['./hook-secret'],
+      }),
+      allow_remote: usually(Switch, false, 'Permits an address beyond loopback. The listener has no TLS.'),
+    }),
+    'Lets a forge say when to read, so that polls can be rare.',
   ),
   on_event: optional(
     Command,

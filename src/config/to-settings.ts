@@ -1,19 +1,25 @@
 import { posix } from 'node:path';
-import { ExplainedError } from '../domain/errors.ts';
+import { ExplainedError, UsageError } from '../domain/errors.ts';
 import type {
   AccessSettings,
   CommitSettings,
   DaemonSettings,
+  DashboardSettings,
   GateSettings,
   LaneSettings,
   ResolveRule,
   SandboxSettings,
+  WebhookSettings,
 } from '../domain/settings.ts';
 import { defaultStatePath, resolvePath, type Surroundings } from './paths.ts';
 import type { KeyPath, Problem } from './problems.ts';
 import { detectForge, parseRepo } from './repo-url.ts';
 import type { Config, LaneConfig } from './schema.ts';
 import { usableSigningKey } from './signing-key.ts';
+import { readWebhookSecret } from './webhook-secret.ts';
+
+const POLL_MS = 30_000;
+const POLL_WITH_WEBHOOKS_MS = 5 * 60_000;
 
 /** Reads the values below one key. What cannot be read is noted, so that all of it is reported at once. */
 interface Reader {
@@ -127,13 +133,14 @@ function toResolveRules({ resolve = [] }: LaneConfig): ResolveRule[] {
 // Nothing runs the gate of a `direct` lane. Should anything ever try, it fails.
 const NO_GATE = { command: 'exit 1', sandbox: 'none' } as const;
 
-function toLane(name: string, lane: LaneConfig, read: Reader): LaneSettings | null {
+function toLane(name: string, lane: LaneConfig, config: Config, read: Reader): LaneSettings | null {
   const access = toAccess(lane, read);
   const gateless = lane.strategy === 'direct' && (lane.gate.command ?? lane.gate.checks) === undefined;
   const gate = gateless ? { ...lane.gate, ...NO_GATE } : lane.gate;
   const sandbox = toSandbox(gate, read);
   const commit = toCommit(lane, read);
   if (access === null) return null;
+  const getsWebhooks = config.webhooks !== undefined && access.forge !== 'git';
   return {
     name,
     branch: lane.integration_branch ?? null,
@@ -146,16 +153,45 @@ function toLane(name: string, lane: LaneConfig, read: Reader): LaneSettings | nu
     resolve: toResolveRules(lane),
     label: lane.label ?? null,
     holdLabel: lane.hold_label,
-    pollIntervalMs: lane.poll_interval,
+    urgentLabel: lane.urgent_label ?? null,
+    priorityLabels: lane.priority_labels ?? {},
+    trustedBots: lane.trusted_bots ?? [],
+    followHead: lane.follow_head,
+    commentCommands: lane.comment_commands,
+    pollIntervalMs: lane.poll_interval ?? (getsWebhooks ? POLL_WITH_WEBHOOKS_MS : POLL_MS),
     onConflict: lane.on_conflict,
     onFailure: lane.on_failure,
     postStatus: lane.post_status,
+    statusComment: lane.status_comment,
+    dashboardUrl: config.dashboard?.url?.href ?? null,
     flakeIssues: lane.flake_issues,
     access,
     gate: toGate(gate, sandbox, read),
     resolverSandbox: sandbox,
     candidateRefs: { prefix: lane.gate.candidate_prefix, keepMs: lane.gate.candidate_refs },
   };
+}
+
+function hostOfLinks({ username, password, hostname }: URL): string {
+  // Not left to the schema, whose errors quote the value.
+  if (username + password !== '')
+    throw new UsageError('The URL holds a user or a password, which every PR would show.', 'Take it out.');
+  return hostname.replace(/^\[|\]$|\.$/g, '');
+}
+
+function toDashboard({ dashboard }: Config, read: Reader): DashboardSettings | null {
+  if (dashboard === undefined) return null;
+  const { listen, allow_remote, url, hosts = [] } = dashboard;
+  const linked = url && read.attempt(['dashboard', 'url'], () => hostOfLinks(url));
+  return { ...listen, allowRemote: allow_remote, hosts: linked ? [...hosts, linked] : hosts };
+}
+
+function toWebhooks({ webhooks }: Config, read: Reader): WebhookSettings | null {
+  if (webhooks === undefined) return null;
+  const key = ['webhooks', 'secret_file'];
+  const secretFile = read.path(key, webhooks.secret_file);
+  if (secretFile !== null) read.attempt(key, () => readWebhookSecret(secretFile));
+  return { ...webhooks.listen, allowRemote: webhooks.allow_remote, secretFile: secretFile ?? '' };
 }
 
 /** The settings hold only if there are no problems. */
@@ -172,18 +208,13 @@ export function toSettings(
     minFreeDiskBytes: config.min_free_disk,
     retention: { logsMs: config.retention.logs, maxLogBytes: config.retention.max_log_bytes },
     lanes: Object.entries(config.lanes).flatMap(
-      ([name, lane]) => toLane(name, lane, createReader(where, ['lanes', name], problems)) ?? [],
+      ([name, lane]) => toLane(name, lane, config, createReader(where, ['lanes', name], problems)) ?? [],
     ),
     socket: read.path(['socket'], config.socket) ?? '',
     socketGroup: config.socket_group ?? null,
     controlPlaneSocket: read.path(['control_plane', 'socket'], config.control_plane?.socket),
-    dashboard: config.dashboard
-      ? {
-          ...config.dashboard.listen,
-          allowRemote: config.dashboard.allow_remote,
-          hosts: config.dashboard.hosts ?? [],
-        }
-      : null,
+    dashboard: toDashboard(config, read),
+    webhooks: toWebhooks(config, read),
     onEvent: config.on_event === undefined ? null : { command: config.on_event, cwd: where.dir },
   };
   return { settings, problems };

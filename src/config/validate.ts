@@ -46,13 +46,15 @@ function withOnly(config: Config, lane: string | undefined): Config {
   if (lane === undefined) return config;
   return {
     ...config,
+    webhooks: undefined,
     lanes: Object.fromEntries(Object.entries(config.lanes).filter(([name]) => name === lane)),
   };
 }
 
 /**
  * From plain data, as a file or a command line gives it, to settings or to all that is wrong. With `onlyLane`, the
- * other lanes need only fit the schema: their keys and variables may be out of this user's reach.
+ * other lanes need only fit the schema: their keys and variables may be out of this user's reach. So may the secret
+ * of `webhooks`, which is then left out, since `run` has no listener.
  */
 export function validateConfig(input: unknown, where: Surroundings, onlyLane?: string): Validation {
   const parsed = Config.safeParse(input);

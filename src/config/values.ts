@@ -31,12 +31,15 @@ export const Switch = z.preprocess((value) => {
   return /^(false|no|off)$/i.test(value) ? false : value;
 }, z.boolean());
 
-export function count(most: number): z.ZodType<number> {
-  return z.preprocess(
-    (value) => (typeof value === 'string' && /^[+-]?\d+(\.0)?$/.test(value.trim()) ? Number(value) : value),
-    z.int().min(1).max(most),
-  );
+function asNumber(value: unknown): unknown {
+  return typeof value === 'string' && /^[+-]?\d+(\.0)?$/.test(value.trim()) ? Number(value) : value;
 }
+
+export function count(most: number): z.ZodType<number> {
+  return z.preprocess(asNumber, z.int().min(1).max(most));
+}
+
+export const WholeNumber = z.preprocess(asNumber, z.int());
 
 /** A list, or its one item alone. */
 export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
@@ -99,6 +102,30 @@ export const HostName = z
   .refine(
     (name) => /^[\w-]+(\.[\w-]+)*$/.test(name),
     because('is not the name of a host', 'Give the name alone, with no scheme, port, path or wildcard.'),
+  );
+
+/** Links are made by adding to it, and are shown to everyone who can read a PR. */
+export const PublicUrl = z
+  .string()
+  .transform((text, context) => {
+    const url = URL.parse(text);
+    if (url === null || !/^https?:$/.test(url.protocol))
+      return refuse(context, 'is not an http or https URL', 'Write it like https://lane.example.com.');
+    if (url.search + url.hash !== '')
+      return refuse(context, 'has a query or a fragment', 'Leave out all from the ? or # on.');
+    url.pathname = url.pathname.replace(/\/*$/, '/');
+    url.search = url.hash = '';
+    return url;
+  })
+  .meta({ title: 'URL' });
+
+export const Login = z
+  .string()
+  .trim()
+  .overwrite((name) => name.replace(/^@/, ''))
+  .refine(
+    (name) => /^[^,\p{Cc}]+$/u.test(name),
+    because('is not one login', 'Write a list, with each login in quotes: ["renovate[bot]", "release-bot"].'),
   );
 
 export const VariableName = z

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import type { EngineSettings, LaneSettings } from '../domain/settings.ts';
+import { type EngineSettings, type LaneSettings, longestRetryMs } from '../domain/settings.ts';
 import { createCandidateRefs } from '../git/candidate-refs.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
 import type { Inspector } from '../lane/batch/batches.ts';
@@ -39,6 +39,15 @@ interface Shared extends EngineOptions {
   readonly logs: RunLogs;
 }
 
+/** `run` lands the PRs that it is given, at the heads and in the order given. */
+const NOT_STEERED_FROM_PRS = {
+  label: null,
+  commentCommands: false,
+  followHead: false,
+  urgentLabel: null,
+  priorityLabels: {},
+} as const;
+
 /** Takes the state directory, and gives each lane its adapters. Nothing reaches the network before `start`. */
 export async function openEngine(settings: EngineSettings, options: EngineOptions): Promise<Engine> {
   const { clock: ownClock = systemClock, logger, authorize, inspect } = options;
@@ -54,7 +63,7 @@ export async function openEngine(settings: EngineSettings, options: EngineOption
     const owner = options.mode === 'run' ? randomUUID() : 'daemon';
     for (const lane of settings.lanes) {
       lanes.push({
-        config: options.mode === 'run' ? { ...lane, label: null } : lane,
+        config: options.mode === 'run' ? { ...lane, ...NOT_STEERED_FROM_PRS } : lane,
         address: lane.access.repo,
         store: store.lane(lane.name, owner),
         adapters:
@@ -129,7 +138,7 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
       branch: async () => lane.branch ?? remote.defaultBranch(),
       host: forge.host,
       notes: store.notes(`checks/${lane.name}`),
-      pollIntervalMs: lane.pollIntervalMs,
+      pollIntervalMs: longestRetryMs(lane),
       repository,
       refs,
     });

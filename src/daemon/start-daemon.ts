@@ -1,3 +1,4 @@
+import { readWebhookSecret } from '../config/webhook-secret.ts';
 import type { DaemonSettings } from '../domain/settings.ts';
 import type { Inspector } from '../lane/batch/batches.ts';
 import type { Engine } from '../ports/engine.ts';
@@ -7,6 +8,7 @@ import { createControlPlane } from '../rpc/control-plane.ts';
 import { type RpcServer, startRpcServer } from '../rpc/server.ts';
 import { checkSocketPath } from '../rpc/socket-path.ts';
 import type { Dashboard } from '../web/dashboard.ts';
+import type { WebhookListener } from '../webhooks/listener.ts';
 import { type ControlPlaneLink, linkControlPlane } from './control-plane-link.ts';
 import { startHook } from './hook.ts';
 import { openEngine } from './open-engine.ts';
@@ -17,7 +19,7 @@ export interface DaemonOptions {
   readonly logger: Logger;
   readonly secrets: Secrets;
   readonly env: NodeJS.ProcessEnv;
-  /** Paths that a sandboxed gate must not see, besides the sockets: the configuration file. */
+  /** Paths that a sandboxed gate must not see, besides the sockets and the secrets: the configuration file. */
   readonly hidden?: readonly string[];
   /** A listening socket to use in place of `settings.socket`. */
   readonly listenFd?: number | null;
@@ -33,10 +35,12 @@ export interface Daemon {
 /** Resolves once the socket answers. If it rejects, nothing is left running. */
 export async function startDaemon(settings: DaemonSettings, options: DaemonOptions): Promise<Daemon> {
   const { logger, secrets, env, hidden = [], listenFd = null } = options;
-  const { socket, controlPlaneSocket, onEvent } = settings;
+  const { socket, controlPlaneSocket, onEvent, webhooks } = settings;
   const sockets = controlPlaneSocket === null ? [socket] : [socket, controlPlaneSocket];
   for (const path of sockets) checkSocketPath(path);
   const plane = controlPlaneSocket === null ? null : createControlPlane(controlPlaneSocket, clock);
+  const secret = webhooks && readWebhookSecret(webhooks.secretFile);
+  if (secret !== null) secrets.learn(secret);
 
   // First, since it locks the state directory: a second daemon must get no further.
   const engine = await openEngine(settings, {
@@ -44,12 +48,13 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
     logger,
     secrets,
     env,
-    hidden: [...hidden, ...sockets],
+    hidden: [...hidden, ...sockets, ...(webhooks ? [webhooks.secretFile] : [])],
     authorize: plane?.authorize,
     inspect: options.inspect,
   });
   let server: RpcServer | undefined;
   let dashboard: Dashboard | undefined;
+  let listener: WebhookListener | undefined;
   let hook: Outbox | undefined;
   let link: ControlPlaneLink | undefined;
   let stopped: Promise<void> | undefined;
@@ -57,7 +62,7 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
   async function stop(): Promise<void> {
     server?.refuseCalls();
     // These use the state, which the engine closes.
-    await Promise.all([hook?.stop(), link?.stop(), dashboard?.close()]);
+    await Promise.all([hook?.stop(), link?.stop(), dashboard?.close(), listener?.close()]);
     try {
       await engine.stop();
     } finally {
@@ -74,10 +79,17 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
       dashboard = await startDashboard({ settings: settings.dashboard, engine, secrets, clock, logger });
       logger.info({}, `The dashboard is at ${dashboard.url}`);
     }
+    if (webhooks && secret !== null) {
+      const { startWebhookListener } = await import('../webhooks/listener.ts');
+      const { lanes } = settings;
+      listener = await startWebhookListener({ address: webhooks, secret, lanes, engine, clock, logger });
+      logger.info({}, `Webhooks are taken at ${listener.url}hooks/<lane>`);
+    }
     // Before the engine starts, so that a new hook hears of what recovery finds.
     if (onEvent) hook = startHook({ ...onEvent, engine, socket, env, clock, logger });
     await engine.start();
     if (plane) link = linkControlPlane({ engine, plane, clock, logger });
+    listener?.open();
     server.open();
   } catch (error) {
     await stop();

@@ -12,7 +12,12 @@ export type Assessment =
   /** It targets another branch, and has done so from the start. */
   | { readonly kind: 'stacked' }
   /** `moment`: the forge is catching up. `checks`: they are running. `start`: they have yet to report. */
-  | { readonly kind: 'wait'; readonly on: 'moment' | 'checks' | 'start' | 'person'; readonly reason: string };
+  | {
+      readonly kind: 'wait';
+      readonly on: 'moment' | 'checks' | 'start' | 'person';
+      readonly reason: string;
+      readonly showsInList?: true;
+    };
 
 /** What git and the forge say about a row, and the settings that it is judged by. */
 export interface Observed {
@@ -72,7 +77,13 @@ export function assess(row: Row, observed: Observed): Assessment {
 }
 
 export function assessReadiness(pull: Pull, observed: Pick<Observed, 'holdLabel' | 'fetched'>): Assessment {
-  if (hasLabel(pull, observed.holdLabel)) return wait('person', `it has the label "${observed.holdLabel}"`);
+  if (hasLabel(pull, observed.holdLabel))
+    return {
+      kind: 'wait',
+      on: 'person',
+      reason: `it has the label "${observed.holdLabel}"`,
+      showsInList: true,
+    };
   const { readiness } = pull;
   switch (readiness.kind) {
     case 'ready':
@@ -83,6 +94,7 @@ export function assessReadiness(pull: Pull, observed: Pick<Observed, 'holdLabel'
       if (readiness.briefly) return wait('moment', readiness.reason);
       return wait(readiness.started ? 'checks' : 'start', readiness.reason);
     case 'unmet':
+      return { ...readiness, kind: 'wait', on: 'person' };
     case 'conflict':
       return wait('person', readiness.reason);
   }

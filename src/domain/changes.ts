@@ -25,8 +25,11 @@ export interface Description {
 }
 
 /** A description can be long, so a row keeps it only if a message needs it. */
-export function textOf({ title, body, author }: Pull, { message }: CommitSettings): PullText {
-  return { title, author, body: usesPlaceholder(message, 'body') ? body : '' };
+export function textOf(
+  { title, body, author, url }: Pull,
+  { message }: CommitSettings,
+): PullText & Pick<Row, 'url'> {
+  return { title, author, url, body: usesPlaceholder(message, 'body') ? body : '' };
 }
 
 export function describeMerge(subject: Subject, settings: CommitSettings): Description {

@@ -18,6 +18,10 @@ const aboutRow = {
   requested_sha: CommitSha,
   meta: z.json(),
   final: z.boolean(),
+  // Events that an earlier release stored lack these.
+  pr_title: z.string().nullish(),
+  pr_author: z.string().nullish(),
+  pr_url: z.string().nullish(),
 };
 
 const failingTests = { tests: z.array(z.string()), tests_total: z.int() };
@@ -53,6 +57,15 @@ export const LaneEvent = z.discriminatedUnion('type', [
   event('not_ready', 'The row cannot land yet. It waits, and blocks nobody.', {
     ...aboutRow,
     reason: z.string(),
+    code: z.enum(['bad_dependency']).optional(),
+  }),
+  event('command', 'Someone wrote a `/lane` command on a PR.', {
+    pr: PrId,
+    comment_id: z.string(),
+    by: z.string(),
+    text: z.string(),
+    accepted: z.boolean(),
+    reason: z.string().optional(),
   }),
   event('ignored', 'A row from the control plane or a label was not taken.', {
     pr: PrId,
@@ -91,6 +104,7 @@ export const LaneEvent = z.discriminatedUnion('type', [
     conflicts_with: z.array(PrId).optional(),
     url: z.string().optional(),
     remedy: z.string().optional(),
+    packages: z.array(z.string()).optional(),
   }),
   event(
     'resolved',

@@ -16,6 +16,9 @@ export const LIMITS = {
   idsPerEvent: 200,
   resolveRules: 64,
   resolverMs: 10 * 60_000,
+  dependencies: 32,
+  commandsPerComment: 5,
+  refusalsPerHour: 5,
   titleChars: 400,
   descriptionChars: 16_000,
 } as const;

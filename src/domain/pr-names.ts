@@ -31,8 +31,20 @@ export function canonicalPr(written: PrId, repo: string | null): PrId {
   );
 }
 
+/** A PR as a description names it: `#12`, `owner/app#12` or its URL. `repo` is null for the first. */
+export function readReference(text: string): { repo: string | null; pr: number } | null {
+  const [, repo, number] = LINKED.exec(text) ?? /^(?:([\w./-]+)[#!]|[#!]?)(\d{1,15})$/.exec(text) ?? [];
+  return Number(number) > 0 ? { repo: repo ?? null, pr: Number(number) } : null;
+}
+
+/** True too for a repository that is named with no host. */
+export function isAtHost(repo: string, address: string): boolean {
+  const { hostname } = parseAddress(repo);
+  return hostname === '' || hostname === parseAddress(address).hostname;
+}
+
 /** Web and clone addresses differ in their front, so only the last two names are compared. */
-function sameProject(link: string, repo: string): boolean {
+export function sameProject(link: string, repo: string): boolean {
   const tail = (address: string): string => {
     const names = segmentsOf(parseAddress(address.toLowerCase())).filter((name) => name !== '_git');
     return names.slice(-2).join('/');

@@ -9,8 +9,11 @@ export const LANE_STATUS = 'merge-lane';
 /** Whether the forge's own rules would let a PR merge. Being behind the base is reported apart. */
 export type Readiness =
   | { readonly kind: 'ready' }
-  /** A person must act: a draft, a missing review, a failed required check, an unknown state. */
-  | { readonly kind: 'unmet'; readonly reason: string }
+  /**
+   * A person must act: a draft, a missing review, a failed required check, an unknown state. `showsInList`: the PR's
+   * `revision` changes when they do, so it need not be read until then.
+   */
+  | { readonly kind: 'unmet'; readonly reason: string; readonly showsInList?: true }
   /** The forge says that it conflicts with its target. `otherwise`: how it stands by all the other rules. */
   | { readonly kind: 'conflict'; readonly reason: string; readonly otherwise: Readiness }
   /** A required check is running, or has not reported yet. `briefly`: the forge is only catching up. */
@@ -35,13 +38,29 @@ export interface PullSummary {
   readonly labels: readonly string[];
 }
 
-export interface Pull extends PullSummary {
-  readonly state: 'open' | 'merged' | 'closed';
+/** What people know a PR by. All of it is null on plain git. */
+export interface PullDetails {
   readonly title: string | null;
+  /** Null for an account that is gone. A list may leave out the address. */
+  readonly author: PullAuthor | null;
+  /** Its web page. */
+  readonly url: string | null;
+}
+
+export interface ListedPull extends PullSummary, PullDetails {
+  /**
+   * Changes with the PR's reviews, draft state and description, and may change for other reasons. A second change
+   * within a second or two of the first may not show.
+   */
+  readonly revision: string;
+}
+
+export interface Pull extends PullSummary, PullDetails {
+  readonly state: 'open' | 'merged' | 'closed';
   /** Its description. */
   readonly body: string;
-  /** Null on plain git, and for an account that is gone. */
-  readonly author: PullAuthor | null;
+  /** What follows each `Depends-On:` in the whole description, outside quotes, code and HTML comments. */
+  readonly dependsOn: readonly string[];
   readonly source: HeadSource;
   readonly readiness: Readiness;
   /** The forge says that it must be brought up to date before it can merge. */
@@ -89,6 +108,15 @@ export interface CommitPattern {
   accepts(text: string): boolean | null;
 }
 
+export interface ApprovalRules {
+  /** Whether a PR needs any approval. Null where the token cannot read that. */
+  readonly required: boolean | null;
+  /** Whether an approval still counts after a push. Null where the token cannot read that. */
+  readonly survivesPush: boolean | null;
+  /** What the forge calls the setting that would end that. */
+  readonly setting: string;
+}
+
 export interface BranchRules {
   readonly protected: boolean;
   /** Names, or patterns with `*`, of the checks that a PR must pass. */
@@ -130,15 +158,49 @@ export interface Check {
   readonly url: string | null;
 }
 
-/** The last time that a label was put on a PR. */
-export interface Labelling {
-  /** Differs each time the label is set again. */
-  readonly id: string;
+/** Who set a label or wrote a comment, and what that can vouch for. */
+export interface Requester {
+  /** The account's login, which no other account can take. A GitHub App's ends in `[bot]`. */
   readonly by: string;
   readonly mayMerge: boolean;
   /**
-   * Whether the forge's own record shows that this head was the PR's before the label was set; null where
+   * Whether the forge's own record shows that this head was the PR's before the request; null where
    * it keeps no such record. Commit dates are the author's to choose, and never count.
    */
   readonly headCameFirst: boolean | null;
+}
+
+/** The last time that a label was put on a PR. */
+export interface Labelling extends Requester {
+  /** Differs each time the label is set again. */
+  readonly id: string;
+}
+
+/** A comment on a PR that holds a command for the lane. */
+export interface CommandComment {
+  /** Unique within its PR. */
+  readonly id: string;
+  readonly pr: number;
+  /** As in `Requester.by`. */
+  readonly by: string;
+  /** By the forge's clock. */
+  readonly createdAtMs: number;
+  /** Others than its author can edit a comment, so its text then proves nothing. */
+  readonly edited: boolean;
+  /** Each line of its own that starts with `/lane`, outside quotes, lists, code and HTML. */
+  readonly lines: readonly string[];
+}
+
+export interface Commenter extends Requester {
+  /** Of the repository. */
+  readonly isAdmin: boolean;
+  /** Of the PR. */
+  readonly isAuthor: boolean;
+}
+
+/** What a webhook suggests reading. None of it is believed. */
+export interface Hint {
+  readonly about: 'pulls' | 'checks';
+  /** The PR that it seems to be about, where that is known. */
+  readonly pr: number | null;
 }

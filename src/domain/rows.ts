@@ -1,5 +1,6 @@
 import { type CommitSha, type Json, type PrId, prName, type RowId, type TreeHash } from './ids.ts';
 import type { PullAuthor } from './people.ts';
+import type { LabelRank, Rank } from './ranks.ts';
 import type { Resolution } from './resolution.ts';
 
 export type FinalState = 'merged' | 'failed' | 'superseded' | 'closed' | 'dequeued';
@@ -14,9 +15,13 @@ export type Wait =
       readonly settles: boolean;
       /** Until then it is worth waiting for: by `run`, and at the front of a serialized lane. */
       readonly patientUntilMs: number;
+      /** The list of open PRs will show when it is over. */
+      readonly showsInList?: true;
     }
   /** It contains the head of this PR, which failed or was dequeued. */
   | { readonly kind: 'built-on'; readonly pr: PrId }
+  /** Its `Depends-On` is not met. `broken`: no landing will change that. */
+  | { readonly kind: 'depends'; readonly broken: boolean }
   /** It contains a commit that this rewrite of the branch removed. */
   | { readonly kind: 'purged'; readonly rewrite: number }
   /** It is part of a stack that has not been collapsed yet. */
@@ -38,12 +43,20 @@ export interface Row {
   readonly title: string | null;
   readonly body?: string;
   readonly author?: PullAuthor | null;
+  readonly url?: string | null;
   readonly inFork?: boolean;
   readonly priority: number;
   readonly alone: boolean;
   readonly urgent: boolean;
+  /** Where `priority` and `urgent` come from, if labels have a say. */
+  readonly ranks?: { readonly requested: Rank; readonly byLabels: LabelRank } | undefined;
+  /** The unlanded PRs of this lane that must be ahead of it in any candidate. */
+  readonly after?: readonly PrId[] | undefined;
+  /** It was once to be tested without one of those, so it now waits until they have landed. */
+  readonly landsApart?: boolean;
   readonly meta: Json;
   readonly byLabel: boolean;
+  readonly byCommand?: boolean;
   /** The route that asked for the merge, and that must authorize it. */
   readonly path: string | null;
   readonly queuedAtMs: number;
@@ -120,6 +133,10 @@ export function reachedBranch(event: { readonly type: string; readonly on_branch
 
 export function isFinal(row: Row): boolean {
   return row.state !== 'waiting' && row.state !== 'not_ready';
+}
+
+export function goesAlone(row: Row): boolean {
+  return row.alone || row.urgent;
 }
 
 export function inQueueOrder(a: Row, b: Row): number {

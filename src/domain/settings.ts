@@ -101,11 +101,26 @@ export interface LaneConfig {
   readonly resolve: readonly ResolveRule[];
   readonly label: string | null;
   readonly holdLabel: string;
+  readonly urgentLabel: string | null;
+  /** Each label's priority. */
+  readonly priorityLabels: Readonly<Record<string, number>>;
+  /** Logins whose labels and commands count as those of someone who may merge. */
+  readonly trustedBots: readonly string[];
+  readonly followHead: boolean;
+  readonly commentCommands: boolean;
   readonly pollIntervalMs: number;
   readonly onConflict: 'skip' | 'stop';
   readonly onFailure: 'continue' | 'pause';
   readonly postStatus: boolean;
+  readonly statusComment: boolean;
+  /** Where people reach the dashboard, for links. It ends in a slash. */
+  readonly dashboardUrl: string | null;
   readonly flakeIssues: boolean;
+}
+
+/** Webhooks let polls be rare, but none tells of the end of a fault. So a wait to try again is no longer than this. */
+export function longestRetryMs({ pollIntervalMs }: Pick<LaneConfig, 'pollIntervalMs'>): number {
+  return Math.min(pollIntervalMs, 30_000);
 }
 
 export interface LaneSettings extends LaneConfig {
@@ -132,11 +147,19 @@ export interface DashboardSettings {
   readonly hosts: readonly string[];
 }
 
+export interface WebhookSettings {
+  readonly host: string;
+  readonly port: number;
+  readonly allowRemote: boolean;
+  readonly secretFile: string;
+}
+
 export interface DaemonSettings extends EngineSettings {
   readonly socket: string;
   readonly socketGroup: string | null;
   readonly controlPlaneSocket: string | null;
   readonly dashboard: DashboardSettings | null;
+  readonly webhooks: WebhookSettings | null;
   /** A shell command, and the folder it runs in. */
   readonly onEvent: { readonly command: string; readonly cwd: string } | null;
 }

@@ -26,7 +26,11 @@ export const RowView = z.object({
   state: RowState,
   reason: z.string().describe('Why the row is in that state, and what happens next.'),
   title: z.string().nullable(),
+  author: z.string().nullable(),
+  url: z.string().nullable().describe("The PR's page."),
   queued_at: z.iso.datetime(),
+  position: z.int().nullable().describe('Its place among the rows that are ready, from 1.'),
+  eta: z.iso.datetime().nullable().describe("When it should land, by the lane's own history."),
 });
 export type RowView = z.infer<typeof RowView>;
 
@@ -52,6 +56,7 @@ export const BatchView = z.object({
   started_at: z.iso.datetime(),
   tree: TreeHash.nullable(),
   run_id: z.string().nullable(),
+  run_started_at: z.iso.datetime().nullable(),
   last_line: z.string().nullable().describe("The running gate's latest output, redacted."),
 });
 export type BatchView = z.infer<typeof BatchView>;

@@ -4,6 +4,7 @@ import type { LaneStore } from '../ports/store.ts';
 import { type MergeRequestDeps, requestMerge } from './landing/request-merge.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { orRefusal } from './queue/pinning.ts';
+import type { Hints } from './sync/hints.ts';
 import type { Poller } from './sync/poller.ts';
 import { type AuditDeps, audit } from './views/audit.ts';
 import { type PreviewDeps, preview } from './views/preview.ts';
@@ -11,9 +12,10 @@ import { reportOf, rowViewer } from './views/rows.ts';
 import { certificateView, type StatusDeps, statusOf } from './views/status.ts';
 
 interface Parts {
-  readonly store: Pick<LaneStore, 'runs' | 'flakes'>;
+  readonly store: Pick<LaneStore, 'flakes'>;
   readonly onForge: boolean;
   readonly poller: Pick<Poller, 'now'>;
+  readonly hints: Pick<Hints, 'add'>;
   readonly lifecycle: Pick<Lifecycle, 'settled'>;
 }
 
@@ -50,11 +52,12 @@ export function controlOf(
       if (deps.onForge || backoff.blocked || queue.rows.count() > 0) poller.now('thorough');
       deps.journal.changed();
     },
+    hint: (hint) => deps.hints.add(hint),
     pause: (reason) => stored(() => queue.pause(reason || 'by an operator')),
     resume: (reason) => stored(() => queue.resume(reason || 'by an operator')),
     status: (rowLimit) => statusOf(deps, rowLimit),
     depth: () => queue.rows.count(),
-    row: (pr) => ({ ...reportOf(deps, store, intake.latestRow(pr)), lane: name }),
+    row: (pr) => ({ ...reportOf(deps, intake.latestRow(pr)), lane: name }),
     certificate: (tree) => certificateView(name, certificates.get(tree), deps.clock),
     flakes: () => store.flakes.list(),
     plan: (requests) => answer(() => preview(deps, requests)),

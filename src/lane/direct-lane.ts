@@ -30,6 +30,7 @@ export function directLane({ name, branch, landing }: LaneConfig): LaneControl {
     }),
     ignoreMalformed: () => {},
     wake: () => {},
+    hint: () => {},
     depth: () => 0,
     certificate: () => null,
     flakes: () => [],

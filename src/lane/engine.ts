@@ -41,7 +41,7 @@ export function createEngine(parts: EngineParts): Engine {
   const lanes: Lane[] = [];
   const controls: LaneControl[] = parts.lanes.map(({ adapters, strategy, ...rest }): LaneControl => {
     if (!adapters) return directLane(rest.config);
-    const lane = createLane({
+    const lane: Lane = createLane({
       ...rest,
       ...adapters,
       strategy: strategy ?? (rest.config.strategy === 'adaptive' ? adaptive : bisect),
@@ -49,6 +49,10 @@ export function createEngine(parts: EngineParts): Engine {
         parts.lanes
           .filter(({ address, config }) => address === rest.address && config !== rest.config)
           .flatMap(({ config }) => config.branch ?? pick(controls, config.name).status(0).branch ?? []),
+      otherPeers: () => lanes.flatMap((other) => (other === lane ? [] : (other.peer ?? []))),
+      onRowEnded() {
+        for (const each of lanes) each.recheckDependencies();
+      },
       controlPlane: parts.authorize,
       slots,
       clock,

@@ -1,8 +1,10 @@
 import type { Strategy } from '../domain/facts.ts';
-import type { RowId, TreeHash } from '../domain/ids.ts';
+import type { PrId, RowId, TreeHash } from '../domain/ids.ts';
 import type { BatchPull } from '../domain/lane-state.ts';
+import { NO_LABEL_RANK } from '../domain/ranks.ts';
 import type { Row } from '../domain/rows.ts';
-import type { LaneConfig } from '../domain/settings.ts';
+import { type LaneConfig, longestRetryMs } from '../domain/settings.ts';
+import type { Progress } from '../domain/status-comment.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, LaneControl } from '../ports/engine.ts';
 import type { Forge } from '../ports/forge.ts';
@@ -17,7 +19,7 @@ import { Recovery } from './batch/recovery.ts';
 import { GateRunner } from './batch/run-gate.ts';
 import { recordVerdict } from './batch/verdicts.ts';
 import { HealthMonitor } from './branch/health-monitor.ts';
-import { LandingLock } from './branch/lock.ts';
+import { LandingLock, type LockHeld } from './branch/lock.ts';
 import { createRefresh } from './branch/refresh.ts';
 import { Rewrites } from './branch/rewrites.ts';
 import { BranchTracker } from './branch/tracker.ts';
@@ -42,9 +44,12 @@ import { Plans } from './landing/plans.ts';
 import { landByPush } from './landing/push.ts';
 import { LandingRetries } from './landing/retries.ts';
 import { collapseStacks } from './landing/stacks.ts';
+import { Statuses } from './landing/status.ts';
 import { verifyWrites } from './landing/verify.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { Withdrawals } from './queue/built-on.ts';
+import { Dependencies } from './queue/dependencies.ts';
+import type { Peer } from './queue/dependency-graph.ts';
 import type { Ending } from './queue/endings.ts';
 import { RowIntake } from './queue/intake.ts';
 import { Landed } from './queue/landed.ts';
@@ -54,11 +59,12 @@ import { eligibleRows } from './schedule/eligibility.ts';
 import { isAtRest } from './schedule/holds.ts';
 import type { Slots } from './schedule/slots.ts';
 import { StallMonitor } from './schedule/stalls.ts';
-import { writesFor } from './sync/forge-writes.ts';
-import { LabelIntake } from './sync/labels.ts';
-import { ForgeNotifier } from './sync/notifier.ts';
-import { Poll } from './sync/poll.ts';
+import { DueRows, needsOwnReading } from './sync/due-rows.ts';
+import { Hints } from './sync/hints.ts';
+import { poll } from './sync/poll.ts';
 import { Poller } from './sync/poller.ts';
+import { createForgeSync, type ForgeSync } from './sync/forge-sync.ts';
+import { observeRows } from './views/rows.ts';
 
 export interface LaneAdapters {
   readonly remote: Remote;
@@ -75,6 +81,10 @@ interface LaneOptions extends LaneAdapters {
   readonly config: LaneConfig;
   readonly address: string;
   readonly otherLanesBranches: () => readonly string[];
+  /** The daemon's other lanes on forges. */
+  readonly otherPeers: () => readonly Peer[];
+  /** A row of this lane has ended, and a row of any lane may depend on it. */
+  readonly onRowEnded: () => void;
   readonly store: LaneStore;
   readonly strategy: Strategy;
   readonly slots: Slots;
@@ -88,6 +98,9 @@ export interface Lane {
   readonly control: LaneControl;
   readonly batches: Batches;
   readonly lifecycle: Lifecycle;
+  /** Null on plain git. */
+  readonly peer: Peer | null;
+  recheckDependencies(): void;
   /** Rows are taken even before this. Batches begin once the gate has cleaned up after the last process. */
   start(): void;
 }
@@ -111,6 +124,8 @@ export function createLane(options: LaneOptions): Lane {
     changed: (): void => slots.reschedule(),
     // A folder reaches those after it only through callbacks such as these.
     pollSoon: (): void => poller.soon(),
+    lastListed: (pr: PrId) => ({ details: sync?.listing.get(pr), rank: sync?.ranks.of(pr) ?? NO_LABEL_RANK }),
+    readCommands: async (prs: readonly PrId[]): Promise<void> => sync?.intake.readCommands(prs),
     rowsInDoubt: (): Set<RowId> => plans.rowsInDoubt(),
     eligibleRows: (): readonly Row[] => eligibleRows(upToBatch),
     redsCountFromSeq: (): number => health.redsCountFromSeq,
@@ -122,19 +137,37 @@ export function createLane(options: LaneOptions): Lane {
   };
 
   const journal = new Journal(store, logger, given.changed);
-  const backoff = new LaneBackoff({ ...given, journal, pollIntervalMs: config.pollIntervalMs });
+  const backoff = new LaneBackoff({ ...given, journal, pollIntervalMs: longestRetryMs(config) });
 
   function onEnd(row: RowId, ending: Ending): void {
     evidence.noteEnding(ending);
     for (const part of [gateFaults, landingFaults, retries, authorizations]) part.forget(row);
     // A waiting row may be built on this one, or a batch PR may hold it.
     const withdrawn = ending.type === 'failed' || ending.type === 'dequeued';
-    if ((withdrawn && queue.rows.count() > 0) || batchPulls?.open) poller.now('normal');
+    const hasNextHead = ending.type === 'superseded' && config.followHead;
+    if ((withdrawn && queue.rows.count() > 0) || batchPulls?.open || hasNextHead) poller.now('normal');
+    if (host) options.onRowEnded();
   }
   const queue = new Queue({ table: store.rows, journal, config, onEnd });
   const landed = new Landed(given);
   const withdrawals = new Withdrawals({ queue, journal, repository, landed });
-  const upToQueue = { ...given, journal, backoff, queue, rows: queue.rows, landed, withdrawals };
+  const peer: Peer = {
+    address: options.address,
+    branch: () => branch.name,
+    readPull: async (pr) => (await forge.readPulls([pr], await branch.resolveName())).get(pr),
+    latestRow: (pr) => queue.rows.latest(pr),
+  };
+  const dependencies = new Dependencies({ queue, peers: () => [peer, ...options.otherPeers()] });
+  const upToQueue = {
+    ...given,
+    journal,
+    backoff,
+    queue,
+    rows: queue.rows,
+    landed,
+    withdrawals,
+    dependencies,
+  };
 
   const certificates = new Certificates({ ...given, table: store.certificates });
   const evidence = new EvidenceStore({ ...upToQueue, certificates });
@@ -175,7 +208,7 @@ export function createLane(options: LaneOptions): Lane {
     retries,
     authorizations,
   };
-  const hosted = host && { ...upToLanding, ...host };
+  const hosted = host && { ...upToLanding, ...host, host, statuses: new Statuses({ ...given, ...host }) };
   const batchPulls = hosted && new BatchPulls(hosted);
   const modes = {
     push: (attempt: Attempt) => landByPush(upToLanding, attempt),
@@ -215,28 +248,41 @@ export function createLane(options: LaneOptions): Lane {
     onDecided: (round) => lifecycle.afterDecisions(round),
   });
 
-  const { label } = config;
-  const poll = new Poll({
-    ...upToBatch,
-    preflight: () => gate.preflight(certificates.requiredChecks),
-    forge: batchPulls && {
-      pulls: hosted.pulls,
-      labels: label === null ? null : new LabelIntake({ ...hosted, label }),
-      batchPulls,
-      collapseStacks: (lock) => collapseStacks(hosted, lock),
+  const hints = new Hints({
+    ...given,
+    read(about) {
+      if (about === 'checks') gate.wake?.();
+      if (about === 'pulls' || batchPull() || queue.rows.list('not_ready').some(needsOwnReading))
+        poller.now('normal');
     },
   });
-  const poller = new Poller({ ...upToBatch, poll });
-  const notifier =
-    host &&
-    new ForgeNotifier({
-      ...upToQueue,
-      writesFor: (event) => writesFor({ config, store, forge, host, branch }, event),
-      checkForge: async () => host.rules.read(await branch.resolveName()),
-    });
+  const observe = (): ((row: Row) => Progress) => observeRows(upToBatch, clock.nowMs());
+  const sync: ForgeSync | null = hosted && createForgeSync({ ...hosted, batchPull, hints, observe });
+  const notifier = sync?.notifier ?? null;
+  const polled = {
+    ...upToBatch,
+    dueRows: new DueRows({ config, queue, listing: sync?.listing ?? null }),
+    preflight: () => gate.preflight(certificates.requiredChecks),
+    forge: sync &&
+      batchPulls && {
+        intake: sync.intake,
+        batchPulls,
+        collapseStacks: (lock: LockHeld) => collapseStacks(hosted, lock),
+      },
+  };
+  const poller = new Poller({ ...upToBatch, poll: (thorough) => poll(polled, thorough) });
 
   const atRest = (nowMs: number): boolean => isAtRest(upToBatch, nowMs);
   const lifecycle = new Lifecycle({ ...upToBatch, stalls, poller, notifier, stop, isAtRest: atRest });
   const start = (): void => lifecycle.track(recovery.ensureDone().finally(() => slots.join(coordinator)));
-  return { control: controlOf({ ...upToBatch, stalls, poller, lifecycle }), batches, lifecycle, start };
+  return {
+    control: controlOf({ ...upToBatch, stalls, poller, hints, lifecycle }),
+    batches,
+    lifecycle,
+    peer: host && peer,
+    recheckDependencies() {
+      if (queue.rows.list('not_ready').some(({ wait }) => wait?.kind === 'depends')) poller.now('normal');
+    },
+    start,
+  };
 }

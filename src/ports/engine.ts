@@ -1,5 +1,6 @@
 import type { LaneEvent } from '../domain/events.ts';
 import type { BatchId, PrId, RunId, TreeHash } from '../domain/ids.ts';
+import type { Hint } from '../domain/pulls.ts';
 import type {
   Authorization,
   AuthorizeRequest,
@@ -51,6 +52,8 @@ export interface LaneControl {
   ignoreMalformed(pr: PrId, reason: string): void;
   /** Looks at the repository and the waiting rows now, in place of the next poll. */
   wake(): void;
+  /** A webhook has come. However many do, the lane reads only so often. */
+  hint(hint: Hint): void;
   /** `ask` reaches the caller. Once it rejects, the engine's own authorizer is asked. */
   requestMerge(request: MergeRequest, ask: Authorizer): Promise<MergeDecision>;
   dequeue(pr: PrId): RowView;

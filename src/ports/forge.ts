@@ -1,16 +1,19 @@
 import type { CommitSha, PrId } from '../domain/ids.ts';
 import type { Landing } from '../domain/landing-mode.ts';
 import type {
+  ApprovalRules,
   BranchRules,
   Check,
+  CommandComment,
+  Commenter,
   CommitRules,
   Labelling,
+  ListedPull,
   MergeOptions,
   MergeOutcome,
   MissingRights,
   Obstacle,
   Pull,
-  PullSummary,
 } from '../domain/pulls.ts';
 
 // Every call has a deadline, reads lists to their end, and throws a `LaneFault` when the forge cannot be
@@ -30,7 +33,7 @@ export interface Forge {
 }
 
 export interface Pulls {
-  listOpen(): Promise<PullSummary[]>;
+  listOpen(): Promise<ListedPull[]>;
   /** Opens a PR from a branch of the same repository, or finds the open one. */
   ensureOpen(pull: { branch: string; target: string; title: string; body: string }): Promise<number>;
   /** Closes a PR that is open, and leaves any other as it is. */
@@ -43,6 +46,8 @@ export interface Rules {
   read(branch: string): Promise<BranchRules>;
   /** Only `doctor` asks, so it may cost calls that a poll could not afford. */
   readCommitRules(branch: string): Promise<CommitRules>;
+  /** For `doctor` too. */
+  readApprovalRules(branch: string): Promise<ApprovalRules>;
   /** Why the lane could not push its own commits to a new branch of this name, where the forge can tell. */
   obstacleToCreating?(branch: string, commits: { signed: boolean }): Promise<Obstacle | null>;
 }
@@ -68,9 +73,29 @@ export interface Labels {
   howToSet?(label: string): string;
 }
 
+export interface Commands {
+  /**
+   * The comments with a command that were written since then, oldest first, but for the lane's own notices. It may give
+   * older ones too, and those on PRs that are not open. `sinceMs` is by the forge's clock, and null asks only for the time.
+   *
+   * Where comments can be read only one PR at a time, a call reads a bounded number of `open`, starting with `first`.
+   * `completeToMs`: this call and the earlier ones have given every such comment up to then.
+   */
+  since(
+    sinceMs: number | null,
+    pulls: { open: readonly ListedPull[]; first: readonly number[] },
+  ): Promise<{ comments: CommandComment[]; completeToMs: number }>;
+  /** The right to merge is that on `into`. Null if the comment or its author is gone. */
+  commenter(comment: CommandComment, pull: { head: CommitSha; into: string }): Promise<Commenter | null>;
+  /** A thumbs-up, or the forge's like. A comment that is gone needs none. */
+  ensureReaction(comment: Pick<CommandComment, 'id' | 'pr'>): Promise<void>;
+}
+
 export interface Notices {
   /** The longest body that the forge takes, in characters. */
   readonly bodyLimit: number;
+  /** How to name a PR of this repository in a comment, so that the forge links it. */
+  mention(pr: number): string;
   /** The lane's one comment per PR and topic: written, or brought up to date. The body is Markdown. */
   ensureComment(note: { pr: number; topic: string; body: string }): Promise<void>;
   ensureStatus(status: {
@@ -78,6 +103,8 @@ export interface Notices {
     commit: CommitSha;
     state: 'pending' | 'success' | 'failure';
     description: string;
+    /** Where it links to. */
+    url: string | null;
   }): Promise<void>;
   /** The lane's one open issue per topic: filed, or brought up to date. */
   ensureIssue(issue: { topic: string; title: string; body: string }): Promise<void>;
@@ -95,6 +122,7 @@ export interface PullHost {
   readonly merges: Merges;
   readonly checks: Checks;
   readonly labels: Labels;
+  readonly commands: Commands;
   readonly notices: Notices;
   readonly account: Account;
 }

@@ -36,6 +36,8 @@ export interface Gate {
   readonly attach: FollowRun | null;
   /** Ends a run that nobody follows any more. Safe to repeat. */
   cancel(runId: RunId): Promise<void>;
+  /** Some check may have changed, so a gate that waits for checks reads them now. */
+  wake?(): void;
   /** This tree is on the branch, so what its green run kept may serve the runs that start after this call. */
   landed(tree: TreeHash): Promise<void>;
 }

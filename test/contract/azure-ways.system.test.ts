@@ -333,9 +333,13 @@ describe('tags and notices', () => {
     await world.label(pr, 'lane');
     await world.comment(pr, 'Do not write /lane yet');
     expect(await lastSet()).toBeNull();
-    await world.comment(pr, ' /Lane\n');
-    expect(await lastSet()).toMatchObject({ by: 'stranger', mayMerge: false, headCameFirst: true });
-    azure.editedAtMs.set(world.state.pulls.get(pr).comments.at(-1).id, world.state.stamp().atMs);
+    const id = await world.comment(pr, ' /Lane\n');
+    expect(await lastSet()).toMatchObject({
+      by: 'stranger@example.invalid',
+      mayMerge: false,
+      headCameFirst: true,
+    });
+    await world.editComment(pr, id, '/lane');
     expect(await lastSet()).toBeNull();
   });
 

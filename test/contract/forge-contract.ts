@@ -1,5 +1,6 @@
 import { describe } from 'vitest';
 import type { ForgeWorld } from '../support/forges/world.ts';
+import { commandContract } from './commands.ts';
 import { commitRuleContract } from './commit-rules.ts';
 import { conflictContract } from './conflicts.ts';
 import { faultContract } from './faults.ts';
@@ -19,6 +20,7 @@ export function forgeContract(createWorld: CreateWorld) {
   describe('conflicts', () => conflictContract(createWorld));
   describe('commit rules', () => commitRuleContract(createWorld));
   describe('labels and notices', () => noticeContract(createWorld));
+  describe('commands', () => commandContract(createWorld));
   describe('pr merge', () => prMergeContract(createWorld));
   describe('faults', () => faultContract(createWorld));
 }

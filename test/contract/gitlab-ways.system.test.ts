@@ -403,7 +403,7 @@ describe('labels and notes', () => {
     const { world, gitlab, lane, pr, head } = await withPull({});
     gitlab.hidesProtection = true;
     gitlab.roles.stranger = 30;
-    await world.label(pr, 'one');
+    await world.label(pr, 'one', 'admin');
     await world.label(pr, 'other', 'stranger');
     const mayMerge = async (label: string) => (await lane.labels.lastSet({ pr, head }, label)).mayMerge;
     expect([await mayMerge('one'), await mayMerge('other')]).toEqual([true, false]);
@@ -411,7 +411,7 @@ describe('labels and notes', () => {
 
   test("the lane's status touches no pipeline", async () => {
     const { world, lane, pr, head } = await withPull({ checks: ['build'] });
-    await lane.notices.ensureStatus({ pr, commit: head, state: 'success', description: 'Passed' });
+    await lane.notices.ensureStatus({ pr, commit: head, state: 'success', description: 'Passed', url: null });
     expect(world.api.writes().map(({ kind }) => kind)).toEqual(['comment']);
     expect(await lane.checks.read(head)).toEqual([]);
   });
@@ -426,7 +426,13 @@ describe('labels and notes', () => {
       body: '/\n'.repeat(lane.notices.bodyLimit) + body,
     });
     await lane.notices.ensureIssue({ topic: 'flake', title: 'Flaky: @all', body });
-    await lane.notices.ensureStatus({ pr, commit: head, state: 'failure', description: '` @all\n/merge' });
+    await lane.notices.ensureStatus({
+      pr,
+      commit: head,
+      state: 'failure',
+      description: '` @all\n/merge',
+      url: null,
+    });
     await world.close(pr);
     await lane.pulls.ensureOpen({ branch: 'topic-1', target: 'main', title: 'Batch', body });
     expect(gitlab.quickActions).toEqual([]);

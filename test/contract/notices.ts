@@ -69,16 +69,36 @@ export function noticeContract(createWorld: CreateWorld) {
     expect((await world.comments(pr)).map((body) => body.includes(note.body))).toEqual([true]);
   });
 
-  test('posts its status, however long the description', async () => {
+  test('posts its status in any order of states, however long the description', async () => {
     const { world, lane } = await start(createWorld);
     const { pr, head: commit } = await world.open();
-    for (const description of ['Queued', 'Queued', 'Testing']) {
-      await lane.notices.ensureStatus({ pr, commit, state: 'pending', description });
+    const page = 'https://lane.example.invalid/app/pr/1';
+    for (const [state, description, url, shown] of [
+      ['pending', 'Queued', null, 'pending'],
+      ['pending', 'Queued', page, 'pending'],
+      ['pending', 'Testing', page, 'pending'],
+      ['success', 'Passed', page, 'passed'],
+      ['pending', 'Queued', page, 'pending'],
+      ['failure', 'Failed '.repeat(200), null, 'failed'],
+    ] as const) {
+      await lane.notices.ensureStatus({ pr, commit, state, description, url });
+      expect(await world.statuses(commit)).toEqual([
+        { name: LANE_STATUS, state: shown, summary: expect.stringContaining(description.slice(0, 20)), url },
+      ]);
     }
-    await lane.notices.ensureStatus({ pr, commit, state: 'failure', description: 'Failed '.repeat(200) });
-    expect(await world.statuses(commit)).toEqual([
-      { name: LANE_STATUS, state: 'failed', summary: expect.stringContaining('Failed') },
-    ]);
+  });
+
+  test('a folded log and a table arrive as written, and no comment holds up a merge', async () => {
+    const { world, lane, readiness } = await start(createWorld);
+    await world.protect({});
+    const { pr } = await world.open();
+    const body =
+      '| PR | State |\n|---|---|\n| #1 | failed |\n\n<details><summary>Log</summary>\n\n```text\n  at <anonymous>\n```\n\n</details>';
+    await lane.notices.ensureComment({ pr, topic: 'status', body: 'Queued' });
+    await lane.notices.ensureComment({ pr, topic: 'status', body });
+    await lane.notices.ensureComment({ pr, topic: 'failure', body });
+    expect(await world.comments(pr)).toEqual(Array(2).fill(expect.stringContaining(`\n\n${body}`)));
+    expect(await readiness(pr)).toEqual({ kind: 'ready' });
   });
 
   test('keeps one issue per topic', async () => {

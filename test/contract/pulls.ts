@@ -5,7 +5,7 @@ import { LANE_STATUS } from '../../src/domain/pulls.ts';
 import { scratchDir, until } from '../support/basics.ts';
 import { gitEnv } from '../support/origin.ts';
 import type { CreateWorld } from './forge-contract.ts';
-import { start } from './start.ts';
+import { letTimePass, start } from './start.ts';
 
 export function pullContract(createWorld: CreateWorld) {
   test('reads and lists PRs, leaves out those that do not exist, and writes nothing', async () => {
@@ -53,6 +53,54 @@ export function pullContract(createWorld: CreateWorld) {
     expect((await lane.read(long.pr)).body).toHaveLength(LIMITS.descriptionChars);
   });
 
+  test('lists and reads what people know a PR by, and what it depends on', async () => {
+    const { world, lane } = await start(createWorld);
+    const body = `<!-- Depends-On: #123 -->\n${'word '.repeat(LIMITS.descriptionChars / 4)}\n\nDepends-On: #7`;
+    const { pr } = await world.open({ title: 'fix: totals', body, fork: true });
+    const pull = await lane.read(pr);
+    expect(pull).toMatchObject({ dependsOn: ['#7'], url: expect.stringMatching(`^http.*/app.*/${pr}$`) });
+    expect(await lane.pulls.listOpen()).toMatchObject([
+      { title: 'fix: totals', url: pull.url, author: { login: pull.author.login } },
+    ]);
+    expect(lane.notices.mention(pr)).toBe(['gitlab', 'azure'].includes(world.name) ? `!${pr}` : `#${pr}`);
+  });
+
+  test('the revision changes with reviews, the draft state and the description', async () => {
+    const { world, lane } = await start(createWorld);
+    await world.protect({ reviews: 1 });
+    const { pr } = await world.open();
+    const revision = async () => (await lane.pulls.listOpen())[0].revision;
+    for (const change of [
+      () => world.requestChanges(pr),
+      () => world.dismiss(pr),
+      () => world.approve(pr),
+      () => world.setDraft(pr, true),
+      () => world.describe(pr, 'Depends-On: #7'),
+    ]) {
+      await letTimePass(world);
+      const before = await revision();
+      expect(await revision()).toBe(before);
+      await change();
+      expect(await revision(), String(change)).not.toBe(before);
+    }
+  });
+
+  test('reads whether a branch needs approvals', async () => {
+    const { world, lane } = await start(createWorld);
+    const rules = () => lane.rules.readApprovalRules('main');
+    expect(await rules()).toEqual({
+      required: false,
+      survivesPush: true,
+      setting: expect.stringMatching(/approv/),
+    });
+    await world.protect({ reviews: 1 });
+    // Gitea shows the second only to admins.
+    expect(await rules()).toMatchObject({
+      required: true,
+      survivesPush: world.name === 'gitea' ? null : true,
+    });
+  });
+
   test('sees a new head and a new target', async () => {
     const { world, lane } = await start(createWorld);
     const { pr } = await world.open();
@@ -97,7 +145,11 @@ export function pullContract(createWorld: CreateWorld) {
   test('a draft is not ready', async () => {
     const { world, readiness } = await start(createWorld);
     const { pr } = await world.open({ draft: true });
-    expect(await readiness(pr)).toEqual({ kind: 'unmet', reason: expect.stringMatching(/draft/i) });
+    expect(await readiness(pr)).toEqual({
+      kind: 'unmet',
+      reason: expect.stringMatching(/draft/i),
+      showsInList: true,
+    });
     await world.setDraft(pr, false);
     expect(await readiness(pr)).toEqual({ kind: 'ready' });
   });
@@ -106,7 +158,11 @@ export function pullContract(createWorld: CreateWorld) {
     const { world, readiness } = await start(createWorld);
     await world.protect({ reviews: 1 });
     const { pr } = await world.open();
-    expect(await readiness(pr)).toEqual({ kind: 'unmet', reason: expect.stringMatching(/approv|review/i) });
+    expect(await readiness(pr)).toEqual({
+      kind: 'unmet',
+      reason: expect.stringMatching(/approv|review/i),
+      showsInList: true,
+    });
     await world.approve(pr);
     expect((await readiness(pr)).kind).toBe('ready');
     await world.dismiss(pr);
@@ -124,7 +180,7 @@ export function pullContract(createWorld: CreateWorld) {
     await world.postCheck(head, 'build', 'pending');
     expect(await readiness(pr)).toMatchObject({ kind: 'pending', started: true });
     await world.postCheck(head, 'build', 'failed');
-    expect((await readiness(pr)).kind).toBe('unmet');
+    expect(await readiness(pr)).toEqual({ kind: 'unmet', reason: expect.any(String) });
     await world.postCheck(head, 'build', 'passed');
     expect((await readiness(pr)).kind).toBe('ready');
     await world.push(pr, { more: 'more\n' });
@@ -135,10 +191,10 @@ export function pullContract(createWorld: CreateWorld) {
     const { world, lane, readiness } = await start(createWorld);
     await world.protect({ checks: ['build', LANE_STATUS] });
     const { pr, head } = await world.open();
-    await lane.notices.ensureStatus({ pr, commit: head, state: 'success', description: 'Passed' });
+    await lane.notices.ensureStatus({ pr, commit: head, state: 'success', description: 'Passed', url: null });
     expect((await readiness(pr)).kind).toBe('pending');
     await world.postCheck(head, 'build', 'passed');
-    await lane.notices.ensureStatus({ pr, commit: head, state: 'pending', description: 'Queued' });
+    await lane.notices.ensureStatus({ pr, commit: head, state: 'pending', description: 'Queued', url: null });
     expect((await readiness(pr)).kind).toBe('ready');
   });
 

@@ -1,6 +1,7 @@
 import type { MergeOptions } from '../../src/domain/pulls.ts';
 import { until } from '../support/basics.ts';
 import { connectTo, MERGE_COMMIT } from '../support/forges/connect-world.ts';
+import type { FakeState } from '../support/forges/fake-state.ts';
 import type { ForgeWorld, Protection } from '../support/forges/world.ts';
 import type { CreateWorld } from './forge-contract.ts';
 
@@ -37,5 +38,25 @@ export async function start(createWorld: CreateWorld) {
         const outcome = await lane.merges.merge(pr, pin, options);
         return outcome.kind !== 'busy' && outcome;
       }),
+  };
+}
+
+/** Long enough for the forge's times to tell what comes next from what came before. */
+export async function letTimePass(world: ForgeWorld & { state?: FakeState }) {
+  if (world.state) {
+    world.state.aheadMs += 70_000;
+    return;
+  }
+  const second = Math.floor(Date.now() / 1000);
+  await until(() => Math.floor(Date.now() / 1000) > second);
+}
+
+/** Polls for commands as the lane does, with a minute's overlap. */
+export async function followCommands(lane: Awaited<ReturnType<typeof connectTo>>, fromMs?: number) {
+  let toMs = fromMs ?? (await lane.commands.since(null, { open: [], first: [] })).completeToMs;
+  return async (...first: number[]) => {
+    const found = await lane.commands.since(toMs - 60_000, { open: await lane.pulls.listOpen(), first });
+    toMs = found.completeToMs;
+    return found;
   };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { createWorld } from '../support/sim/world.ts';
 import { story } from './story.ts';
 
 test('a run on CI whose base moved to the same tree during a crash is called off, not repeated for ever', async () => {
@@ -38,6 +39,26 @@ test('an urgent row takes the front of a serialized lane, and does not share it'
   await people.enqueue([people.open()], { urgent: true });
   await end();
   expect(merged()).toEqual(['pr-2', 'pr-1']);
+});
+
+test('a no from the authorizer does not fail a row whose earlier push has just landed', async () => {
+  const world = await createWorld({
+    policy: { strategy: 'serialized' },
+    gate: () => ({ durationMs: 1000, tests: [] }),
+  });
+  const unanswered = [];
+  world.adapters.remote.push = async ({ to }) => {
+    unanswered.push(to);
+    return { kind: 'unconfirmed', reason: 'the connection broke' };
+  };
+  const request = { pr: 'a', head_sha: world.branch('a'), path: 'sweep' };
+  const ask = async () => {
+    if (unanswered.length > 0) world.branches.set('main', unanswered[0]);
+    return { authorized: unanswered.length === 0 };
+  };
+  await world.clock.finish(world.lane.requestMerge(request, ask));
+  await world.settle();
+  expect(world.lane.row('a').state).toBe('merged');
 });
 
 test('an urgent row does not wait for the authorizer of another row', async () => {

@@ -1,8 +1,15 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { judgeCommits } from '../../src/cli/doctor/commits.ts';
-import { judgeAccount, judgeRules } from '../../src/cli/doctor/forge.ts';
+import { judgeAccount, judgeRights, judgeRules } from '../../src/cli/doctor/forge.ts';
+import { checkFollowing } from '../../src/cli/doctor/host.ts';
 import { judgeGit } from '../../src/cli/doctor/machine.ts';
+import { examineWebhooks, judgeSecret } from '../../src/cli/doctor/webhooks.ts';
 import { settingsFrom } from '../../src/cli/run/options.ts';
+import { scratchDir } from '../support/basics.ts';
 
 test.each([
   ['git version 2.38.0', 'ok'],
@@ -98,4 +105,73 @@ test.each([
   expect(findings.map(({ result, detail, remedy }) => `${result} ${detail} ${remedy}`)).toEqual([
     expect.stringMatching(expected),
   ]);
+});
+
+const following = (followHead: boolean, readApprovalRules: () => Promise<object>) =>
+  checkFollowing({ lane: { followHead }, host: { rules: { readApprovalRules } }, branch: 'main' } as never);
+
+test.each([
+  [true, false, 'ok', 'new approval'],
+  [true, true, 'warning', 'still counts'],
+  [false, null, 'warning', 'requires no approval'],
+  [true, null, 'warning', 'cannot read'],
+  [null, false, 'warning', 'cannot read'],
+])(
+  'follow_head, with approvals required: %s, surviving a push: %s',
+  async (required, survivesPush, result, says) => {
+    expect(await following(true, async () => ({ required, survivesPush, setting: 'Dismiss' }))).toMatchObject(
+      [
+        {
+          result,
+          detail: expect.stringContaining(says),
+          remedy: result === 'ok' ? null : expect.stringContaining('Dismiss'),
+        },
+      ],
+    );
+  },
+);
+
+test('approval rules that cannot be read are a warning, and only under follow_head', async () => {
+  const refused = () => Promise.reject(new Error('403'));
+  expect(await following(true, refused)).toMatchObject([{ result: 'warning', detail: '403' }]);
+  expect(await following(false, refused)).toEqual([]);
+});
+
+test.each([
+  [{}, 'warning', 'PRs.'],
+  [{ statusComment: true }, 'failed', '`status_comment`'],
+  [{ commentCommands: true }, 'failed', '`comment_commands`'],
+])('a token that may not comment, in a lane with %j', (lane, result, says) => {
+  expect(judgeRights(lane as never, {} as never, { pulls: 'the scope' })).toMatchObject([
+    { result, detail: expect.stringContaining(says) },
+  ]);
+});
+
+test.each([
+  [64, 0o600, 'ok'],
+  [8, 0o600, 'warning'],
+  [64, 0o644, 'warning'],
+])('a webhook secret of %i characters with mode %i is %s', (length, mode, result) => {
+  expect(judgeSecret('secret', { length, mode }).result).toBe(result);
+});
+
+test("the webhooks' port may be in use only while the daemon runs", async () => {
+  const secretFile = join(scratchDir(), 'secret');
+  writeFileSync(secretFile, 'f'.repeat(64), { mode: 0o600 });
+  const server = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const webhooks = {
+    host: '127.0.0.1',
+    port: (server.address() as AddressInfo).port,
+    allowRemote: false,
+    secretFile,
+  };
+  const results = async (daemonRuns: boolean) =>
+    (await examineWebhooks(webhooks, daemonRuns)).map(({ result }) => result);
+
+  expect(await results(false)).toEqual(['ok', 'failed']);
+  expect(await results(true)).toEqual(['ok', 'ok']);
+  await once(server.close(), 'close');
+  expect(await results(false)).toEqual(['ok', 'ok']);
 });

@@ -25,6 +25,7 @@ const MAY_IMPORT = {
   'src/config': FOR_ADAPTERS,
   'src/rpc': FOR_ADAPTERS,
   'src/web': [...FOR_ADAPTERS, 'machines'],
+  'src/webhooks': FOR_ADAPTERS,
   'src/forges/shared': FOR_ADAPTERS,
   ...Object.fromEntries(
     ['git', 'gitea', 'github', 'gitlab', 'azure'].map((forge) => [

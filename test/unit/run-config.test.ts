@@ -112,3 +112,10 @@ test.each([
 ])('%j is refused by its flag or its line (%#)', (options, more, expected) => {
   expect(complaint(options, more)).toMatch(expected);
 });
+
+test('webhooks are left to the daemon: their secret is hidden but not needed, and polls stay frequent', () => {
+  const text = `${FILE}webhooks: { listen: 7338, secret_file: not-there }\n`;
+  const { dir, lane, hidden } = read({ lane: 'app' }, { text });
+  expect(lane.pollIntervalMs).toBe(30_000);
+  expect(hidden).toContain(join(dir, 'not-there'));
+});

@@ -3,8 +3,8 @@ import type { InitOptions } from '../init/init.ts';
 
 const AFTER = `
 It reads the remote, the forge, the branch and the likely test command from the current
-checkout. If a token is set, it asks the forge whether the branch needs squashing. It never
-overwrites a file, and installs nothing.
+checkout. If a token is set, it asks the forge whether the branch needs squashing, and whether
+each push needs a new approval. It never overwrites a file, and installs nothing.
 
 Examples:
   merge-lane init

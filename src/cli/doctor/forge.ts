@@ -1,8 +1,9 @@
 import { chooseLanding } from '../../domain/landing-mode.ts';
-import { type BranchRules, LANE_STATUS, type MissingRights } from '../../domain/pulls.ts';
+import { type ApprovalRules, type BranchRules, LANE_STATUS, type MissingRights } from '../../domain/pulls.ts';
 import type { LaneSettings } from '../../domain/settings.ts';
 import { counts } from '../../gate/executors/checks/judge.ts';
 import type { Account } from '../../ports/forge.ts';
+import { riskOfFollowing } from '../follow-head.ts';
 import { type Finding, failed, ok, warning } from './finding.ts';
 
 function grant(right: string): string {
@@ -40,7 +41,7 @@ export function judgeAccount({
   return ok('token', `${name} may write`);
 }
 
-/** A missing right fails only if this lane cannot land without it. */
+/** A missing right fails only if this lane cannot land without it, or cannot do what its settings ask. */
 export function judgeRights(
   lane: LaneSettings,
   rules: BranchRules,
@@ -48,14 +49,29 @@ export function judgeRights(
 ): Finding[] {
   const findings: Finding[] = [];
   if (pulls) {
-    const found = lane.landing === 'batch_pr' ? failed : warning;
-    findings.push(found('token', 'It may not open, label or comment on PRs.', grant(pulls)));
+    const keys = [
+      lane.statusComment && '`status_comment`',
+      lane.commentCommands && '`comment_commands`',
+    ].filter(Boolean);
+    const found = lane.landing === 'batch_pr' || keys.length > 0 ? failed : warning;
+    const so = keys.length > 0 ? `, so ${keys.join(' and ')} cannot work` : '';
+    findings.push(found('token', `It may not open, label or comment on PRs${so}.`, grant(pulls)));
   }
   if (statuses && lane.postStatus) {
     const found = rules.requiredChecks.includes(LANE_STATUS) ? failed : warning;
     findings.push(found('token', `It may not post the status \`${LANE_STATUS}\`.`, grant(statuses)));
   }
   return findings;
+}
+
+export function judgeFollowing(rules: ApprovalRules): Finding {
+  const risk = riskOfFollowing(rules);
+  if (risk === null) return ok('follow_head', 'each push needs a new approval');
+  return warning(
+    'follow_head',
+    `${risk.cause} So a push to a labelled PR may land with nobody having read it.`,
+    `${risk.remedy} Or remove \`follow_head\`.`,
+  );
 }
 
 function judgeLanding(lane: LaneSettings, rules: BranchRules): Finding {

@@ -7,7 +7,7 @@ import type { PullHost } from '../../ports/forge.ts';
 import type { Remote } from '../../ports/repository.ts';
 import { COMMITS, judgeCommits } from './commits.ts';
 import { attempt, type Finding, failed, failedWith, ok } from './finding.ts';
-import { judgeRights, judgeRules } from './forge.ts';
+import { judgeFollowing, judgeRights, judgeRules } from './forge.ts';
 
 // A forge says little about what a token may do, so each reading that a landing needs is tried.
 
@@ -47,6 +47,15 @@ async function checkCommits({ lane, host, branch }: HostedBranch, rules: BranchR
   }
 }
 
+export async function checkFollowing({ lane, host, branch }: HostedBranch): Promise<Finding[]> {
+  if (!lane.followHead) return [];
+  try {
+    return [judgeFollowing(await host.rules.readApprovalRules(branch))];
+  } catch (error) {
+    return [troubleWith('follow_head', error, false)];
+  }
+}
+
 async function checkPush(
   { lane, host, remote, branch }: HostedBranch,
   rules: BranchRules,
@@ -77,6 +86,7 @@ export async function examineHost(hosted: HostedBranch, lacks: MissingRights): P
   return [
     judgeRules(lane, rules),
     await checkCommits(hosted, rules),
+    await checkFollowing(hosted),
     judgeRights(lane, rules, lacks),
     await attempt('PRs', () => checkPulls(hosted)),
     await checkChecks(hosted, rules),

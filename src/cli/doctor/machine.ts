@@ -6,6 +6,7 @@ import { lowDiskFault } from '../../gate/executors/local/disk.ts';
 import { checkSocketPath, dial, errnoOf } from '../../rpc/socket-path.ts';
 import { loadSqlite } from '../../store/binding.ts';
 import { attempt, type Finding, failed, failedWith, ok, warning } from './finding.ts';
+import { examineWebhooks } from './webhooks.ts';
 
 /** `merge-tree --write-tree` came with 2.38. */
 export function judgeGit(versionLine: string): Finding {
@@ -97,7 +98,7 @@ async function checkControlPlane(path: string): Promise<Finding> {
 }
 
 export async function examineMachine(settings: DaemonSettings): Promise<Finding[]> {
-  const { socket, socketGroup, controlPlaneSocket } = settings;
+  const { socket, socketGroup, controlPlaneSocket, webhooks } = settings;
   const git = await execa('git', ['--version'], { reject: false });
   const findings = [
     judgeGit(git.failed ? '' : git.stdout),
@@ -108,5 +109,9 @@ export async function examineMachine(settings: DaemonSettings): Promise<Finding[
   if (socketGroup !== null) findings.push(await checkGroup(socketGroup));
   if (controlPlaneSocket !== null)
     findings.push(await attempt('control plane', () => checkControlPlane(controlPlaneSocket)));
+  if (webhooks !== null) {
+    const daemonRuns = (await dialError(socket).catch(() => 'unusable')) === null;
+    findings.push(...(await examineWebhooks(webhooks, daemonRuns)));
+  }
   return findings;
 }

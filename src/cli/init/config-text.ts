@@ -5,6 +5,10 @@ import { DEFAULT_SOCKET } from '../../rpc/socket-path.ts';
 import { packagePath } from '../installation.ts';
 import { slug } from '../run/options.ts';
 
+export const WEBHOOK_ADDRESS = '127.0.0.1:7338';
+/** Outside the checkout, from where it could be committed. */
+export const WEBHOOK_SECRET_FILE = '~/.config/merge-lane/webhook-secret';
+
 export interface Project {
   readonly repo: string;
   readonly forge: ForgeName;
@@ -12,27 +16,63 @@ export interface Project {
   readonly command: string;
   /** Null leaves the default. */
   readonly mergeMethod: MergeMethodName | null;
+  /** Null turns `follow_head` on, on a forge. */
+  readonly whyNotFollow: string | null;
 }
 
 export function needsToken({ repo, forge }: Project): boolean {
   return forge !== 'git' || parseRepo(repo).kind === 'http';
 }
 
-/** `stateDir` is null under systemd, which supplies it along with the socket and the token. */
+export function laneNameOf({ repo }: Project): string {
+  return slug(repoName(repo), 'app');
+}
+
+function steeringLines({ whyNotFollow, forge }: Project): string[] {
+  return [
+    'urgent_label: hotfix',
+    'status_comment: true',
+    'comment_commands: true',
+    'post_status: true',
+    '# Keeps a labelled PR queued after a push. Safe where each push needs a new approval.',
+    ...(whyNotFollow === null ? ['follow_head: true'] : [`# ${whyNotFollow}`, '# follow_head: true']),
+    '# priority_labels: { p1: 10 }',
+    // Only on GitHub is such a name out of the reach of whoever signs up.
+    `# trusted_bots: ["${forge === 'github' ? 'renovate[bot]' : 'LOGIN OF YOUR BOT'}"]`,
+  ].map((line) => `    ${line}`);
+}
+
+function listenerLines(systemd: boolean): string[] {
+  const secretFile = systemd ? '$CREDENTIALS_DIRECTORY/webhook-secret' : WEBHOOK_SECRET_FILE;
+  return [
+    '# The web page. PRs link to `url`, so make that the address at which people reach it.',
+    '# dashboard: { listen: 127.0.0.1:7337, url: https://lane.example.com }',
+    '# With a webhook the lane acts at once, and polls less.',
+    `# webhooks: { listen: ${WEBHOOK_ADDRESS}, secret_file: ${secretFile} }`,
+  ];
+}
+
+/** `stateDir` is null under systemd, which supplies it along with the socket and the secrets. */
 export function renderConfig(project: Project, stateDir: string | null): string {
   const systemd = stateDir === null;
+  const onForge = project.forge !== 'git';
   const lane = {
     repo: project.repo,
     forge: project.forge,
     token_file: systemd && needsToken(project) ? '$CREDENTIALS_DIRECTORY/token' : undefined,
     integration_branch: project.branch ?? undefined,
     merge_method: project.mergeMethod ?? undefined,
-    label: project.forge === 'git' ? undefined : 'lane',
     gate: { command: project.command },
+    label: onForge ? 'lane' : undefined,
   };
   const config = {
     ...(systemd ? { socket: DEFAULT_SOCKET } : { state_dir: stateDir }),
-    lanes: { [slug(repoName(project.repo), 'app')]: lane },
+    lanes: { [laneNameOf(project)]: lane },
   };
-  return `# yaml-language-server: $schema=${packagePath('merge-lane.schema.json')}\n${stringify(config, { lineWidth: 0 })}`;
+  const more = onForge ? [...steeringLines(project), ...listenerLines(systemd)] : [];
+  return [
+    `# yaml-language-server: $schema=${packagePath('merge-lane.schema.json')}\n`,
+    stringify(config, { lineWidth: 0 }),
+    ...more.map((line) => `${line}\n`),
+  ].join('');
 }

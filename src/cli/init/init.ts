@@ -11,8 +11,9 @@ import { defaultStateDir, laneNameFor, settingsFrom } from '../run/options.ts';
 import { envWithToken } from '../run/setup.ts';
 import { createOutput } from '../text/output.ts';
 import { safeText } from '../text/safe-text.ts';
+import { type Answers, askForge } from './ask-forge.ts';
+import { whyNotFollow } from './choices.ts';
 import { type Project, renderConfig } from './config-text.ts';
-import { askForMethod, type MethodChoice } from './merge-method.ts';
 import { foregroundSteps, systemdSteps } from './next-steps.ts';
 import { guessTestCommand } from './test-command.ts';
 import { renderService } from './units.ts';
@@ -39,16 +40,13 @@ function exists(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
 
-async function methodFor(lane: LaneSettings, options: InitOptions, env: Env): Promise<MethodChoice> {
-  if (options.mergeMethod !== undefined) return { method: lane.mergeMethod, note: null };
-  if (lane.access.forge === 'git') return { method: null, note: null };
-  return askForMethod(lane, env);
+async function answersFor(lane: LaneSettings, options: InitOptions, env: Env): Promise<Answers> {
+  if (options.mergeMethod !== undefined) return { method: lane.mergeMethod, note: null, approvals: null };
+  if (lane.access.forge === 'git') return { method: null, note: null, approvals: null };
+  return askForge(lane, env);
 }
 
-async function describeProject(
-  options: InitOptions,
-  cwd: string,
-): Promise<Project & Pick<MethodChoice, 'note'>> {
+async function describeProject(options: InitOptions, cwd: string): Promise<Project & Pick<Answers, 'note'>> {
   const source =
     options.repo === undefined
       ? await readCheckout(cwd)
@@ -66,8 +64,16 @@ async function describeProject(
   const asRun = { repo, forge: options.forge, base, gate: command, mergeMethod: options.mergeMethod };
   const [lane] = settingsFrom(asRun, { dir: cwd, env }).lanes;
   const { access, branch } = lane;
-  const { method, note } = await methodFor(lane, options, env);
-  return { repo: access.repo, forge: access.forge, branch, command, mergeMethod: method, note };
+  const { method, note, approvals } = await answersFor(lane, options, env);
+  return {
+    repo: access.repo,
+    forge: access.forge,
+    branch,
+    command,
+    mergeMethod: method,
+    whyNotFollow: whyNotFollow(approvals),
+    note,
+  };
 }
 
 // State inside a checkout would be found by its test runner, and a gate would find the checkout's node_modules.

@@ -46,6 +46,12 @@ function parts(event: LaneEvent): [label: string, tone: Tone, text: string] {
     case 'not_ready':
     case 'ignored':
       return [event.type, 'yellow', `${prName(event.pr)}: ${event.reason}`];
+    case 'command': {
+      const text = `${prName(event.pr)}: ${event.text}, by ${event.by}`;
+      return event.accepted
+        ? [event.type, 'dim', text]
+        : [event.type, 'yellow', `${text}, was refused: ${event.reason}`];
+    }
     case 'candidate': {
       const rows = event.prs.length === 0 ? 'nothing' : prList(event.prs);
       return [event.type, 'cyan', `${rows} on ${shortSha(event.base)}`];

@@ -8,6 +8,7 @@ const GIT_NAMESPACE = '2e9eb7ed-3c0a-47d4-87c1-0ffdd275fd87';
 export const CONTRIBUTE = 4;
 const BYPASS_WHEN_PUSHING = 128;
 const EDIT_POLICIES = 2048;
+export const MANAGE_PERMISSIONS = 8192;
 const BYPASS_WHEN_COMPLETING = 32_768;
 
 const User = z.object({ id: z.string(), descriptor: z.string(), providerDisplayName: z.string() });

@@ -20,6 +20,7 @@ export function createNotices(client: Client): Notices {
   const self = oncePerToken(client.tokens, () => readUser(client));
   return {
     bodyLimit: BODY_LIMIT,
+    mention: (pr) => `!${pr}`,
 
     async ensureComment({ pr, topic, body }) {
       const content = inertText(withTopic(topic, body, BODY_LIMIT));
@@ -36,15 +37,20 @@ export function createNotices(client: Client): Notices {
     },
 
     // On the iteration, so that it never speaks for a later head.
-    async ensureStatus({ pr, commit, state, description }) {
+    async ensureStatus({ pr, commit, state, description, url }) {
       const iterations = await readIterations(client, pr);
       const iteration = iterations.findLast(({ sourceRefCommit }) => sourceRefCommit.commitId === commit);
       if (!iteration) return;
       const path = `/pullRequests/${pr}/iterations/${iteration.id}/statuses`;
-      const wanted = { state: STATES[state], description: oneLine(description, LONGEST_DESCRIPTION) };
+      const wanted = {
+        state: STATES[state],
+        description: oneLine(description, LONGEST_DESCRIPTION),
+        targetUrl: url ?? undefined,
+      };
       const statuses = (await client.repo('GET', path)).as(listOf(Status));
       const last = oldestFirst(statuses).findLast(({ name }) => name === LANE_STATUS);
-      if (last?.state === wanted.state && last.description === wanted.description) return;
+      const same = last?.state === wanted.state && last.description === wanted.description;
+      if (same && (last.targetUrl ?? null) === url) return;
       (await client.repo('POST', path, { body: { ...wanted, context: { name: LANE_STATUS } } })).expect();
     },
 

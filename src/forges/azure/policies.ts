@@ -1,12 +1,14 @@
 import * as z from 'zod';
 import { LANE_STATUS } from '../../domain/pulls.ts';
 
+const MINIMUM_REVIEWERS = 'fa4e907d-c16b-4a4c-9dfa-4906e5d171dd';
+const REQUIRED_REVIEWERS = 'fd2167ab-b0be-447a-8ec8-39368250530e';
 const KINDS = {
   '0609b952-1397-4640-95ec-e00a01b2c241': 'build',
   'cbdc66da-9728-4af8-aada-9a5a32e4a226': 'status',
   'fa4e907d-c16b-4a4c-9dfa-4916e5d171ab': 'merge-types',
-  'fa4e907d-c16b-4a4c-9dfa-4906e5d171dd': 'people',
-  'fd2167ab-b0be-447a-8ec8-39368250530e': 'people',
+  [MINIMUM_REVIEWERS]: 'people',
+  [REQUIRED_REVIEWERS]: 'people',
   'c6a1889d-b943-4856-b76f-9e46bb6b0df2': 'people',
   '40e92b44-2fe1-4dd6-b3d8-74a9c21d0c6e': 'people',
 } as const;
@@ -27,6 +29,10 @@ const Settings = z.object({
   allowSquash: z.boolean().nullish(),
   allowRebase: z.boolean().nullish(),
   useSquashMerge: z.boolean().nullish(),
+  resetOnSourcePush: z.boolean().nullish(),
+  resetRejectionsOnSourcePush: z.boolean().nullish(),
+  requireVoteOnLastIteration: z.boolean().nullish(),
+  requireVoteOnEachIteration: z.boolean().nullish(),
   authorEmailPatterns: z.array(z.string()).nullish(),
 });
 
@@ -43,6 +49,7 @@ export const Policy = z
     id,
     /** `people`: reviewers, comment resolution and linked work items. */
     kind: KIND_BY_TYPE.get(type.id.toLowerCase()) ?? ('other' as const),
+    aboutVotes: [MINIMUM_REVIEWERS, REQUIRED_REVIEWERS].includes(type.id.toLowerCase()),
     title: settings.displayName || contextName(settings.statusGenre, settings.statusName) || type.displayName,
     blocking: isEnabled && isBlocking && !isDeleted,
     settings,

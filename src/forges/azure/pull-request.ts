@@ -17,7 +17,9 @@ export const PullRequest = z.object({
   repository: z.object({ id: z.string() }),
   title: z.string(),
   description: z.string().nullish(),
-  createdBy: z.object({ displayName: z.string().nullish(), uniqueName: z.string().nullish() }).nullish(),
+  createdBy: z
+    .object({ id: z.string().nullish(), displayName: z.string().nullish(), uniqueName: z.string().nullish() })
+    .nullish(),
   status: z.string(),
   isDraft: z.boolean(),
   sourceRefName: z.string(),
@@ -29,7 +31,9 @@ export const PullRequest = z.object({
   mergeFailureMessage: z.string().nullish(),
   lastMergeSourceCommit: CommitRef.nullish(),
   lastMergeCommit: CommitRef.nullish(),
-  reviewers: z.array(z.object({ vote: z.int(), isRequired: z.boolean().optional() })),
+  reviewers: z.array(
+    z.object({ id: z.string().nullish(), vote: z.int(), isRequired: z.boolean().optional() }),
+  ),
 });
 export type PullRequest = z.infer<typeof PullRequest>;
 

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { CommitSha, PrId } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
 import type { PullAuthor } from '../../domain/people.ts';
-import type { Pull, PullSummary } from '../../domain/pulls.ts';
+import type { Pull, PullDetails, PullSummary } from '../../domain/pulls.ts';
 import type { Pulls } from '../../ports/forge.ts';
 import { onceEach, readEach, remembered } from '../shared/lists.ts';
-import { authorOf, descriptionOf } from '../shared/pull-text.ts';
+import { authorOf, dependsOnIn, descriptionOf, revisionOf } from '../shared/pull-text.ts';
 import { shorten } from '../shared/words.ts';
 import { type Client, knownRepository, listBySkip } from './client.ts';
 import { inertText, oneLine } from './inert.ts';
@@ -49,15 +49,26 @@ export async function readPulls(
     return {
       ...summaryOf(request, head, labels),
       state: STATES.get(request.status) ?? 'open',
-      title: client.guard.line(request.title),
+      ...detailsOf(client, request),
       body: descriptionOf(client.guard, request.description),
-      author: creatorOf(client, request),
+      dependsOn: dependsOnIn(client.guard, request.description),
       source: source.where,
       readiness,
       behind,
       inForgeStack: false,
     };
   });
+}
+
+function detailsOf(client: Client, request: PullRequest): PullDetails {
+  const { collectionUrl, project, repository } = client.address;
+  // A reply has only the address of the API.
+  const page = [project, '_git', repository, 'pullrequest', request.pullRequestId].map(encodeURIComponent);
+  return {
+    title: client.guard.line(request.title),
+    author: creatorOf(client, request),
+    url: client.guard.link([collectionUrl, ...page].join('/')),
+  };
 }
 
 /** The name that people sign in with is their address, except for a service or a Windows account. */
@@ -101,7 +112,14 @@ export function createPulls(client: Client): Pulls {
     async listOpen() {
       const pulls = (await listActive()).flatMap((request) => {
         const head = request.lastMergeSourceCommit?.commitId;
-        return head ? [summaryOf(request, head, namesOf(request.labels ?? []))] : [];
+        if (!head) return [];
+        // A list has no time of the last change, and only the first 400 characters of a description.
+        const revision = revisionOf(request.reviewers, request.isDraft, request.description, head);
+        return {
+          ...summaryOf(request, head, namesOf(request.labels ?? [])),
+          ...detailsOf(client, request),
+          revision,
+        };
       });
       return onceEach(pulls);
     },

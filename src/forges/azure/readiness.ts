@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Readiness } from '../../domain/pulls.ts';
-import { catchingUp, gravest, READY, unmet } from '../shared/required-checks.ts';
+import { catchingUp, gravest, READY, unmet, unmetInList } from '../shared/required-checks.ts';
 import { alwaysApplies, expiresWithTarget, isConditionalStatus, isLaneStatus, Policy } from './policies.ts';
 
 const APPROVED_WITH_SUGGESTIONS = 5;
@@ -58,9 +58,9 @@ export function worthRequeueing(facts: MergeFacts): string[] {
 
 export function readinessOf(facts: MergeFacts): Readiness {
   if (facts.branchTip === null) return unmet('its source branch is gone, or cannot be read');
-  if (facts.draft) return unmet('it is a draft');
+  if (facts.draft) return unmetInList('it is a draft');
   const awaited = facts.reviewers.some((one) => one.isRequired && one.vote < APPROVED_WITH_SUGGESTIONS);
-  const reviews = awaited ? unmet('a required reviewer has not approved') : READY;
+  const reviews = awaited ? unmetInList('a required reviewer has not approved') : READY;
   if (facts.branchTip !== facts.judgedHead) return gravest([reviews, notCaughtUp(facts)]);
 
   const conflicts = facts.mergeStatus === 'conflicts';
@@ -109,6 +109,7 @@ function verdictOf(evaluation: Evaluation, facts: MergeFacts): Readiness {
   if (status === 'notApplicable') return READY;
   if (policy.kind !== 'build' && policy.kind !== 'status') {
     if (status === 'approved') return READY;
+    if (policy.aboutVotes && status !== 'broken') return unmetInList(`${named} is not met`);
     // Policies on people stay queued until someone acts.
     return policy.kind === 'other' && status === 'running'
       ? waitingFor(policy, true)

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import type { BranchRules } from '../../domain/pulls.ts';
+import type { Rules } from '../../ports/forge.ts';
+import { oncePerToken } from '../shared/tokens.ts';
 import { CONTRIBUTE, ifPermitted, readUser, rightsOf } from './account.ts';
-import { type Client, listByToken, PREVIEW, type Repository, readRepository } from './client.ts';
+import { type Client, knownRepository, listByToken, PREVIEW, type Repository } from './client.ts';
 import { forbiddenUnder } from './methods.ts';
 import {
   expiresWithTarget,
@@ -23,8 +25,26 @@ const LOCKED = {
   remedy: 'Unlock it under Repos > Branches.',
 };
 
-export async function readRules(client: Client, branch: string): Promise<BranchRules> {
-  const repository = await readRepository(client);
+/** Every poll reads the rules, so the repository's ids and the lane's identity are kept between readings. */
+export function createReadRules(client: Client): Rules['read'] {
+  const ownDescriptor = oncePerToken(client.tokens, async () => (await readUser(client)).descriptor);
+  return async (branch) => {
+    try {
+      return await readRules(client, branch, ownDescriptor);
+    } catch (error) {
+      // The repository may have been made anew, with other ids.
+      client.repository = null;
+      throw error;
+    }
+  };
+}
+
+async function readRules(
+  client: Client,
+  branch: string,
+  ownDescriptor: () => Promise<string>,
+): Promise<BranchRules> {
+  const repository = await knownRepository(client);
   const ref = `refs/heads/${branch}`;
   const policies = await readPolicies(client, repository, ref);
   return {
@@ -33,7 +53,7 @@ export async function readRules(client: Client, branch: string): Promise<BranchR
     upToDate: policies.some(expiresWithTarget),
     upToDateSetting: 'the build expiration "Immediately when the branch is updated"',
     forbidden: forbiddenUnder(policies),
-    obstacle: await obstacleOnRef(client, repository, ref),
+    obstacle: await obstacleOnRef(client, repository, ref, ownDescriptor),
   };
 }
 
@@ -41,11 +61,12 @@ async function obstacleOnRef(
   client: Client,
   repository: Repository,
   ref: string,
+  ownDescriptor: () => Promise<string>,
 ): Promise<BranchRules['obstacle']> {
   if ((await readRef(client, repository.id, ref))?.isLocked) return LOCKED;
   const rights = await ifPermitted(
     client,
-    readUser(client).then(({ descriptor }) => rightsOf(client, descriptor, repository, ref)),
+    ownDescriptor().then((descriptor) => rightsOf(client, descriptor, repository, ref)),
   );
   // The account has just read the repository, so an answer with no rights at all says nothing.
   return rights && (rights & CONTRIBUTE) === 0 ? LANE_MAY_NOT_MERGE : null;

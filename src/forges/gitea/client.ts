@@ -11,6 +11,7 @@ import { oncePerToken } from '../shared/tokens.ts';
 export const PAGE_SIZE = 50;
 
 export const User = z.object({ id: z.number(), login: z.string() });
+export type User = z.infer<typeof User>;
 const Self = User.extend({ is_admin: z.boolean().default(false) });
 
 const Repo = z.object({

@@ -16,6 +16,7 @@ const Issue = Comment.extend({ number: z.int(), title: z.string() });
 export function createNotices({ call, list, self }: Client): Notices {
   return {
     bodyLimit: BODY_LIMIT,
+    mention: (pr) => `#${pr}`,
 
     async ensureComment({ pr, topic, body }) {
       const wanted = { body: withTopic(topic, body, BODY_LIMIT) };
@@ -30,8 +31,13 @@ export function createNotices({ call, list, self }: Client): Notices {
       );
     },
 
-    async ensureStatus({ commit, state, description }) {
-      const body = { context: LANE_STATUS, state, description: shorten(description, DESCRIPTION_LIMIT) };
+    async ensureStatus({ commit, state, description, url }) {
+      const body = {
+        context: LANE_STATUS,
+        state,
+        description: shorten(description, DESCRIPTION_LIMIT),
+        target_url: url ?? '',
+      };
       (await call('POST', `/statuses/${commit}`, { body })).expect();
     },
 

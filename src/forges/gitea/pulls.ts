@@ -2,10 +2,10 @@ import * as z from 'zod';
 import { CommitSha, type PrId } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
 import type { PullAuthor } from '../../domain/people.ts';
-import type { Pull, PullSummary, Readiness } from '../../domain/pulls.ts';
+import type { ListedPull, Pull, PullDetails, PullSummary, Readiness } from '../../domain/pulls.ts';
 import type { Pulls } from '../../ports/forge.ts';
 import { onceEach, readEach, remembered } from '../shared/lists.ts';
-import { authorOf, descriptionOf } from '../shared/pull-text.ts';
+import { authorOf, dependsOnIn, descriptionOf, revisionOf } from '../shared/pull-text.ts';
 import { unmet } from '../shared/required-checks.ts';
 import { shorten } from '../shared/words.ts';
 import { readChecks } from './checks.ts';
@@ -27,6 +27,8 @@ const GiteaPull = z.object({
   title: z.string(),
   body: z.string().nullish(),
   user: Poster.nullish(),
+  html_url: z.string().nullish(),
+  updated_at: z.string().nullish(),
   state: z.enum(['open', 'closed']),
   merged: z.boolean(),
   draft: z.boolean(),
@@ -78,15 +80,27 @@ export function readPulls(
     return {
       ...summary,
       state: pull.merged ? 'merged' : pull.state,
-      title: client.guard.line(pull.title),
+      ...detailsOf(client, pull),
       body: descriptionOf(client.guard, pull.body),
-      author: posterOf(client, pull),
+      dependsOn: dependsOnIn(client.guard, pull.body),
       source: { ref: `refs/pull/${pr}/head` },
       readiness: await judge(client, pull, summary.head, protection, landing),
       behind: protection?.detail?.block_on_outdated_branch === true && pull.merge_base !== pull.base.sha,
       inForgeStack: false,
     };
   });
+}
+
+function detailsOf(client: Client, pull: GiteaPull): PullDetails {
+  const { guard } = client;
+  return { title: guard.line(pull.title), author: posterOf(client, pull), url: guard.link(pull.html_url) };
+}
+
+function listingOf(client: Client, pull: GiteaPull): ListedPull | null {
+  const summary = summaryOf(pull);
+  // A review moves `updated_at`, which has only whole seconds.
+  const revision = revisionOf(pull.updated_at, pull.draft, pull.body, pull.head.sha);
+  return summary && { ...summary, ...detailsOf(client, pull), revision };
 }
 
 /** The stand-ins for a deleted account and for Actions have negative ids. */
@@ -114,10 +128,10 @@ async function judge(
 export function createPulls(client: Client): Pulls {
   const { call, clock } = client;
 
-  async function listOpen(): Promise<PullSummary[]> {
+  async function listOpen(): Promise<ListedPull[]> {
     // Oldest first, so that a PR opened meanwhile does not shift the pages.
     const pulls = await client.list('/pulls', GiteaPull, { query: { state: 'open', sort: 'oldest' } });
-    return onceEach(pulls.flatMap((pull) => summaryOf(pull) ?? []));
+    return onceEach(pulls.flatMap((pull) => listingOf(client, pull) ?? []));
   }
 
   return {

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Landing } from '../../domain/landing-mode.ts';
 import { matchesPattern } from '../../domain/patterns.ts';
 import type { Check, Readiness } from '../../domain/pulls.ts';
-import { checksReadiness, gravest, READY, unmet } from '../shared/required-checks.ts';
+import { checksReadiness, gravest, READY, unmet, unmetInList } from '../shared/required-checks.ts';
 import type { Client } from './client.ts';
 import type { Protection } from './rules.ts';
 
@@ -46,7 +46,7 @@ export function assumedReviewRules(
 
 export function readinessOf(pull: PullFacts, protection: Protection, assumed: ReviewRules): Readiness {
   return gravest([
-    pull.draft ? unmet('it is a draft') : READY,
+    pull.draft ? unmetInList('it is a draft') : READY,
     pull.dependencies,
     reviewReadiness(pull.reviews, protection.approvals, protection.detail ?? assumed),
     checksReadiness(protection.checks, pull.checks, matchesGlob),
@@ -59,7 +59,7 @@ function reviewReadiness(reviews: readonly Review[], approvals: number, rules: R
   const standing = (state: string): Review[] =>
     reviews.filter((review) => review.state === state && review.official && !review.dismissed);
   if (standing('REQUEST_CHANGES').length > 0 && rules.block_on_rejected_reviews) {
-    return unmet('a reviewer has requested changes');
+    return unmetInList('a reviewer has requested changes');
   }
   if (standing('REQUEST_REVIEW').length > 0 && rules.block_on_official_review_requests) {
     return unmet('a requested review must be given, or the request withdrawn');
@@ -70,7 +70,7 @@ function reviewReadiness(reviews: readonly Review[], approvals: number, rules: R
     (review) => review.state === 'APPROVED' && review.official && review.stale && !counted.includes(review),
   );
   const again = lapsed ? '; an approval of earlier changes must be given again' : '';
-  return unmet(`it has ${counted.length} of ${approvals} required approvals${again}`);
+  return unmetInList(`it has ${counted.length} of ${approvals} required approvals${again}`);
 }
 
 /** Gitea's patterns also have `?`, `[a-z]`, `[!a]`, `{a,b}` and `\`. One that is malformed matches nothing. */

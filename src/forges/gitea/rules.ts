@@ -19,6 +19,7 @@ const AdminView = z.object({
   block_on_outdated_branch: z.boolean(),
   block_on_rejected_reviews: z.boolean(),
   block_on_official_review_requests: z.boolean(),
+  dismiss_stale_approvals: z.boolean().default(false),
   ignore_stale_approvals: z.boolean().default(false),
   require_signed_commits: z.boolean().default(false),
 });

@@ -1,8 +1,10 @@
 import type { Forge } from '../../ports/forge.ts';
 import type { ForgeContext } from '../shared/context.ts';
 import { readAccount } from './account.ts';
+import { readApprovalRules } from './approval-rules.ts';
 import { readChecks } from './checks.ts';
 import { createClient } from './client.ts';
+import { createCommands } from './commands.ts';
 import { readCommitRules } from './commit-rules.ts';
 import { createLabels } from './labels.ts';
 import { merge } from './merges.ts';
@@ -20,12 +22,14 @@ export function createGitHubForge(context: ForgeContext): Forge {
       pulls: createPulls(client),
       rules: {
         read: (branch) => readRules(client, branch),
+        readApprovalRules: (branch) => readApprovalRules(client, branch),
         readCommitRules: (branch) => readCommitRules(client, branch),
         obstacleToCreating: (branch, commits) => obstacleToCreating(client, branch, commits),
       },
       merges: { merge: (pr, pin, options) => merge(client, readPulls, pr, pin, options) },
       checks: { read: (commit) => readChecks(client, commit) },
       labels: createLabels(client),
+      commands: createCommands(client),
       notices: createNotices(client),
       account: { read: () => readAccount(client, context.tokens) },
     },

@@ -1,47 +1,21 @@
 import * as z from 'zod';
-import type { CommitSha } from '../../domain/ids.ts';
 import type { Labels } from '../../ports/forge.ts';
+import { ForgeTime } from '../shared/head-order.ts';
 import { oldestFirst } from '../shared/lists.ts';
 import type { Client } from './client.ts';
 import { readPull } from './pulls.ts';
+import { requesterOf } from './requester.ts';
 
 const Event = z.object({
   id: z.number(),
   event: z.string(),
-  created_at: z.string(),
+  created_at: ForgeTime,
   actor: z.object({ login: z.string() }).nullable(),
   label: z.object({ name: z.string() }).optional(),
 });
-const Permission = z.object({ permission: z.string() });
-const Activity = z.array(z.object({ after: z.string(), timestamp: z.string() }));
 
 export function createLabels(client: Client): Labels {
   const { call, list } = client;
-
-  // The triage role can set a label but not merge, and reads here as `read`.
-  async function mayMerge(username: string): Promise<boolean> {
-    const answer = await call('GET /repos/{owner}/{repo}/collaborators/{username}/permission', { username });
-    return answer.status !== 404 && ['admin', 'write'].includes(answer.as(Permission).permission);
-  }
-
-  // A PR's timeline places commits by their own dates. The activity log has GitHub's time for each push.
-  async function cameFirst(pr: number, head: CommitSha, setAt: string): Promise<boolean | null> {
-    const { repo, ref } = (await readPull(client, pr)).head;
-    if (repo === null) return null;
-    const where = { owner: repo.owner.login, repo: repo.name, ref: `refs/heads/${ref}` };
-    const answer = await call('GET /repos/{owner}/{repo}/activity', {
-      ...where,
-      direction: 'desc',
-      per_page: 1,
-    });
-    if (answer.status === 403 || answer.status === 404) return null;
-    const [last] = answer.as(Activity);
-    if (!last) return null;
-    if (last.after !== head) return false;
-    // Times are in whole seconds, so equal ones show no order.
-    const leadMs = Date.parse(setAt) - Date.parse(last.timestamp);
-    return leadMs === 0 ? null : leadMs > 0;
-  }
 
   return {
     async lastSet({ pr, head }, label) {
@@ -52,12 +26,12 @@ export function createLabels(client: Client): Labels {
         (event) => event.event === 'labeled' && event.label?.name.toLowerCase() === label.toLowerCase(),
       );
       if (!set) return null;
-      return {
-        id: String(set.id),
-        by: set.actor?.login ?? 'a deleted account',
-        mayMerge: set.actor !== null && (await mayMerge(set.actor.login)),
-        headCameFirst: await cameFirst(pr, head, set.created_at),
-      };
+      const { by, mayMerge, headCameFirst } = await requesterOf(
+        client,
+        { login: set.actor?.login ?? null, atMs: set.created_at },
+        { pull: await readPull(client, pr), head },
+      );
+      return { id: String(set.id), by, mayMerge, headCameFirst };
     },
 
     async ensureRemoved(pr, label) {

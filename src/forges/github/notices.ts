@@ -1,12 +1,10 @@
 import * as z from 'zod';
-import { LANE_STATUS } from '../../domain/pulls.ts';
 import type { Notices } from '../../ports/forge.ts';
 import { ensurePost, MARKER_LENGTH, withTopic } from '../shared/topics.ts';
 import { shorten } from '../shared/words.ts';
 import type { Client } from './client.ts';
 import { BODY_LIMIT, TITLE_LIMIT } from './pulls.ts';
-
-const DESCRIPTION_LIMIT = 140;
+import { createEnsureStatus } from './statuses.ts';
 
 const Comment = z.object({
   id: z.number(),
@@ -18,11 +16,13 @@ const Comment = z.object({
 });
 const Issue = Comment.extend({ number: z.int(), title: z.string(), pull_request: z.object({}).optional() });
 
-export function createNotices({ call, list, self }: Client): Notices {
+export function createNotices(client: Client): Notices {
+  const { call, list, self } = client;
   const bodyLimit = BODY_LIMIT - MARKER_LENGTH;
 
   return {
     bodyLimit,
+    mention: (pr) => `#${pr}`,
 
     async ensureComment({ pr, topic, body }) {
       const wanted = { body: withTopic(topic, body, bodyLimit) };
@@ -37,12 +37,7 @@ export function createNotices({ call, list, self }: Client): Notices {
       );
     },
 
-    async ensureStatus({ commit, state, description }) {
-      // GitHub refuses a description with a character of four bytes, such as an emoji.
-      const text = shorten(description.replace(/[\u{10000}-\u{10ffff}]/gu, '?'), DESCRIPTION_LIMIT);
-      const status = { sha: commit, context: LANE_STATUS, state, description: text };
-      (await call('POST /repos/{owner}/{repo}/statuses/{sha}', status)).expect();
-    },
+    ensureStatus: createEnsureStatus(client),
 
     async ensureIssue({ topic, title, body }) {
       const wanted = { title: shorten(title, TITLE_LIMIT), body: withTopic(topic, body, bodyLimit) };

@@ -11,7 +11,7 @@ export const THREADS_READ = 100;
 
 const FACTS = `
   number state title isDraft headRefOid headRefName baseRefName isCrossRepository headRepository { id }
-  body author { __typename login ... on User { databaseId name } ... on Bot { databaseId } }
+  url body author { __typename login ... on User { databaseId name } ... on Bot { databaseId } }
   mergeable mergeStateStatus reviewDecision
   labels(first: 100) { nodes { name } pageInfo { hasNextPage } }
   latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
@@ -80,6 +80,7 @@ const Facts = z.object({
   number: z.int(),
   state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
   title: z.string(),
+  url: z.string(),
   body: z.string(),
   author: z
     .object({

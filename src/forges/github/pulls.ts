@@ -3,10 +3,10 @@ import { LaneFault } from '../../domain/errors.ts';
 import { CommitSha } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
 import type { PullAuthor } from '../../domain/people.ts';
-import type { Pull, Readiness } from '../../domain/pulls.ts';
+import type { ListedPull, Pull, Readiness } from '../../domain/pulls.ts';
 import type { Forge, Pulls } from '../../ports/forge.ts';
 import { mapBounded, onceEach, pullNumbers, remembered } from '../shared/lists.ts';
-import { authorOf, descriptionOf } from '../shared/pull-text.ts';
+import { authorOf, dependsOnIn, descriptionOf, revisionOf } from '../shared/pull-text.ts';
 import { unmet } from '../shared/required-checks.ts';
 import { shorten } from '../shared/words.ts';
 import { READ_CHECKS_REMEDY, readGitHubChecks } from './checks.ts';
@@ -25,12 +25,18 @@ const Repo = z.object({ id: z.number(), name: z.string(), owner: z.object({ logi
 const RestPull = z.object({
   number: z.int(),
   state: z.string(),
+  title: z.string(),
+  body: z.string().nullable(),
+  draft: z.boolean().optional(),
+  html_url: z.string(),
+  user: z.object({ id: z.number(), login: z.string() }).nullable(),
+  updated_at: z.string(),
   merged_at: z.string().nullable(),
   labels: z.array(z.object({ name: z.string() })),
   head: z.object({ sha: CommitSha, ref: z.string(), repo: Repo.nullable() }),
   base: z.object({ ref: z.string(), repo: Repo }),
 });
-type RestPull = z.infer<typeof RestPull>;
+export type RestPull = z.infer<typeof RestPull>;
 
 export async function readPull({ call }: Client, pr: number): Promise<RestPull> {
   return (await call('GET /repos/{owner}/{repo}/pulls/{pull_number}', { pull_number: pr })).as(RestPull);
@@ -38,6 +44,22 @@ export async function readPull({ call }: Client, pr: number): Promise<RestPull> 
 
 function ownBranch({ head, base }: RestPull): string | null {
   return head.repo?.id === base.repo.id ? head.ref : null;
+}
+
+function listingOf({ guard }: Client, pull: RestPull): ListedPull {
+  const { user } = pull;
+  return {
+    pr: pull.number,
+    head: pull.head.sha,
+    target: pull.base.ref,
+    branch: ownBranch(pull),
+    labels: pull.labels.map((label) => label.name),
+    title: guard.line(pull.title),
+    author: user && authorOf(guard, { login: user.login, name: null, email: null }),
+    url: guard.link(pull.html_url),
+    // A review moves `updated_at`. GraphQL would show the reviews themselves, but has no free "not modified".
+    revision: revisionOf(pull.updated_at, pull.draft, pull.body, pull.head.sha),
+  };
 }
 
 function openerOf({ guard, noreplyDomain }: Client, { author }: QueriedPull): PullAuthor | null {
@@ -82,7 +104,9 @@ export function createReadPulls(client: Client): Forge['readPulls'] {
         state: STATES[pull.state],
         title: client.guard.line(pull.title),
         body: descriptionOf(client.guard, pull.body),
+        dependsOn: dependsOnIn(client.guard, pull.body),
         author: openerOf(client, pull),
+        url: client.guard.link(pull.url),
         source: { ref: `refs/pull/${pull.number}/head` },
         readiness: await judge(pull, rules, landing),
         behind: pull.mergeStateStatus === 'BEHIND' && rules?.upToDate !== false,
@@ -101,14 +125,7 @@ export function createPulls(client: Client): Pulls {
 
   return {
     async listOpen() {
-      const pulls = (await listOpen()).map((pull) => ({
-        pr: pull.number,
-        head: pull.head.sha,
-        target: pull.base.ref,
-        branch: ownBranch(pull),
-        labels: pull.labels.map((label) => label.name),
-      }));
-      return onceEach(pulls);
+      return onceEach((await listOpen()).map((pull) => listingOf(client, pull)));
     },
 
     async ensureOpen({ branch, target, title, body }) {

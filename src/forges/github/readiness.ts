@@ -1,6 +1,13 @@
 import type { Landing } from '../../domain/landing-mode.ts';
 import { LANE_STATUS, type Readiness } from '../../domain/pulls.ts';
-import { catchingUp, checksReadiness, gravest, READY, unmet } from '../shared/required-checks.ts';
+import {
+  catchingUp,
+  checksReadiness,
+  gravest,
+  READY,
+  unmet,
+  unmetInList,
+} from '../shared/required-checks.ts';
 import type { GitHubCheck } from './checks.ts';
 import { type QueriedPull, THREADS_READ } from './pull-query.ts';
 import { type Requirements, requiresLaneStatus, requiresOthersChecks } from './rules.ts';
@@ -16,7 +23,7 @@ export function readinessOf(pull: PullFacts, rules: Requirements, landing?: Land
   const unresolved = pull.reviewThreads.some((thread) => !thread.isResolved);
   const backed = [...MERGEABLE, 'UNKNOWN'].includes(pull.mergeStateStatus);
   const own = gravest([
-    pull.isDraft || pull.mergeStateStatus === 'DRAFT' ? unmet('it is a draft') : READY,
+    pull.isDraft || pull.mergeStateStatus === 'DRAFT' ? unmetInList('it is a draft') : READY,
     reviewReadiness(pull, rules),
     rules.resolvedThreads && unresolved ? unmet('a conversation is unresolved') : READY,
     pull.hidesChecks && requiresOthersChecks(rules)
@@ -62,13 +69,13 @@ function reviewReadiness(pull: PullFacts, { approvals }: Requirements): Readines
   const { reviewDecision } = pull;
   const reviews = pull.latestOpinionatedReviews.map((review) => review.state);
   if (reviewDecision === 'CHANGES_REQUESTED' || (approvals > 0 && reviews.includes('CHANGES_REQUESTED'))) {
-    return unmet('a reviewer has requested changes');
+    return unmetInList('a reviewer has requested changes');
   }
   const given = reviews.filter((state) => state === 'APPROVED').length;
-  if (given < approvals) return unmet(`it has ${given} of ${approvals} required approvals`);
+  if (given < approvals) return unmetInList(`it has ${given} of ${approvals} required approvals`);
   return reviewDecision === null || reviewDecision === 'APPROVED'
     ? READY
-    : unmet('a required review is missing');
+    : unmetInList('a required review is missing');
 }
 
 /** GitHub's verdict stands in for required checks that the token cannot read. */

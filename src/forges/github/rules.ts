@@ -15,6 +15,10 @@ export interface Requirements
   /** `appId` is null where any source will do. */
   readonly checks: readonly { readonly name: string; readonly appId: number | null }[];
   readonly approvals: number;
+  /** Some review is required whatever the count, such as a code owner's. */
+  readonly namedReviewers: boolean;
+  /** Null where that rests on a classic rule that the token cannot read. */
+  readonly approvalsSurvivePush: boolean | null;
   readonly resolvedThreads: boolean;
   /** A ruleset requires whole workflows, whose jobs it does not name. */
   readonly workflows: boolean;
@@ -74,6 +78,7 @@ const ChecksRule = z.object({
 const PullRule = z.object({
   required_approving_review_count: z.number(),
   required_review_thread_resolution: z.boolean(),
+  dismiss_stale_reviews_on_push: z.boolean().optional(),
   require_code_owner_review: z.boolean().optional(),
   require_last_push_approval: z.boolean().optional(),
   required_reviewers: z.array(z.unknown()).nullish(),
@@ -91,13 +96,27 @@ const Classic = z
     requiredApprovingReviewCount: z.number().nullable(),
     requiresConversationResolution: z.boolean(),
     requiresLinearHistory: z.boolean(),
+    requiresCodeOwnerReviews: z.boolean(),
     signed: z.boolean(),
+    dismissesStaleReviews: z.boolean().optional(),
+    requireLastPushApproval: z.boolean().optional(),
     viewerCanPush: z.boolean().optional(),
     requiresStrictStatusChecks: z.boolean().optional(),
     isAdminEnforced: z.boolean().optional(),
     lockBranch: z.boolean().optional(),
   })
   .nullable();
+
+function approvalsSurvivePush(
+  classic: z.infer<typeof Classic>,
+  pullRules: readonly z.infer<typeof PullRule>[],
+): boolean | null {
+  if (pullRules.some((rule) => rule.dismiss_stale_reviews_on_push || rule.require_last_push_approval))
+    return false;
+  if (classic === null) return true;
+  if (classic.dismissesStaleReviews === undefined) return null;
+  return !classic.dismissesStaleReviews && !classic.requireLastPushApproval;
+}
 
 const Settings = z.object({
   repository: z.object({
@@ -112,7 +131,8 @@ const Settings = z.object({
 });
 
 // `refUpdateRule` is what anyone may see of a classic rule; `branchProtectionRule` needs an admin's rights.
-const CLASSIC = 'requiredApprovingReviewCount requiresConversationResolution requiresLinearHistory';
+const CLASSIC =
+  'requiredApprovingReviewCount requiresCodeOwnerReviews requiresConversationResolution requiresLinearHistory';
 const SETTINGS = `query Settings($owner: String!, $repo: String!, $branch: String!, $ref: String!) {
   repository(owner: $owner, name: $repo) {
     isArchived
@@ -123,6 +143,7 @@ const SETTINGS = `query Settings($owner: String!, $repo: String!, $branch: Strin
       refUpdateRule { ${CLASSIC} signed: requiresSignatures viewerCanPush }
       branchProtectionRule {
         ${CLASSIC} signed: requiresCommitSignatures requiresStrictStatusChecks isAdminEnforced lockBranch
+        dismissesStaleReviews requireLastPushApproval
       }
     }
   }
@@ -191,6 +212,8 @@ export async function readRequirements(client: Client, branch: string): Promise<
       classic?.requiredApprovingReviewCount ?? 0,
       ...pullRules.map((rule) => rule.required_approving_review_count),
     ),
+    namedReviewers: classic?.requiresCodeOwnerReviews === true || pullRules.some(namesReviewers),
+    approvalsSurvivePush: approvalsSurvivePush(classic, pullRules),
     resolvedThreads:
       classic?.requiresConversationResolution === true ||
       pullRules.some((rule) => rule.required_review_thread_resolution),

@@ -1,6 +1,6 @@
 import type { Now } from '../../ports/clock.ts';
 import { TimedOut } from '../shared/faults.ts';
-import { mapBounded } from '../shared/lists.ts';
+import { inGroupsOf, mapBounded } from '../shared/lists.ts';
 
 const STAY_SMALL_MS = 30 * 60_000;
 
@@ -18,11 +18,6 @@ export function inShrinkingGroups<T, R>(
 ): (items: readonly T[]) => Promise<R[]> {
   let shrunk = { size: largest, untilMs: 0 };
   const presentSize = (): number => (clock.nowMs() < shrunk.untilMs ? shrunk.size : largest);
-
-  function split(items: readonly T[], size: number): (readonly T[])[] {
-    const count = Math.ceil(items.length / size);
-    return Array.from({ length: count }, (_, index) => items.slice(index * size, (index + 1) * size));
-  }
 
   async function read(items: readonly T[]): Promise<R[]> {
     try {
@@ -44,5 +39,5 @@ export function inShrinkingGroups<T, R>(
     return found;
   }
 
-  return async (items) => (await mapBounded(split(items, presentSize()), read)).flat();
+  return async (items) => (await mapBounded(inGroupsOf(presentSize(), items), read)).flat();
 }

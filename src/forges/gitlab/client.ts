@@ -28,6 +28,8 @@ export interface Client extends ForgeContext {
   /** The domain of the addresses that stand in for its users' own, unless an admin has changed it. */
   readonly noreplyDomain: string;
   readonly guard: Guard;
+  /** When the open merge requests were last listed, by GitLab's clock. */
+  listedAtMs: number | null;
   /** The answer to a Gitbeaker call, be it a success or a 4xx. `what` names the call in messages. */
   ask(what: string, call: Promise<unknown>): Promise<Answer>;
   list<T>(what: string, item: z.ZodType<T>, call: (paging: Paging) => Promise<unknown>): Promise<T[]>;
@@ -88,16 +90,26 @@ export function createClient(context: ForgeContext): Client {
     noreplyDomain: `users.noreply.${new URL(root).hostname}`,
     guard,
     ask,
+    listedAtMs: null,
     list(what, item, call) {
-      const Page = z.object({ data: z.array(item), paginationInfo: z.object({ next: z.int().nullable() }) });
+      const Page = pageOf(item);
       return allPages(async (page) => {
         const answer = await ask(what, call({ page, perPage: PER_PAGE, showExpanded: true }));
-        const { data, paginationInfo } = answer.as(Page);
-        // A full page is never taken for the last, in case a proxy drops the header.
-        return { items: data, more: paginationInfo.next !== null || data.length >= PER_PAGE };
+        const { data, more } = answer.as(Page);
+        return { items: data, more };
       });
     },
   };
+}
+
+/** A full page is never taken for the last, in case a proxy drops the header. */
+export function pageOf<T>(item: z.ZodType<T>): z.ZodType<{ data: T[]; more: boolean }> {
+  return z
+    .object({ data: z.array(item), paginationInfo: z.object({ next: z.int().nullable() }) })
+    .transform(({ data, paginationInfo }) => ({
+      data,
+      more: paginationInfo.next !== null || data.length >= PER_PAGE,
+    }));
 }
 
 /** Groups nest, so only `api_url` can tell a sub-path that GitLab lives under from a group. */

@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import type { Labels } from '../../ports/forge.ts';
-import { ForgeTime, wasHeadAt } from '../shared/head-order.ts';
+import { ForgeTime } from '../shared/head-order.ts';
 import { oldestFirst } from '../shared/lists.ts';
-import { ROLE, roleOf } from './account.ts';
 import type { Client } from './client.ts';
 import { readMergeRequest } from './merge-request.ts';
-import { mayMerge } from './protection.ts';
+import { requesterOf, User } from './requester.ts';
 
 const LabelEvent = z.object({
   id: z.int(),
@@ -13,10 +12,8 @@ const LabelEvent = z.object({
   created_at: ForgeTime,
   // Either may have been deleted since.
   label: z.object({ name: z.string() }).nullable(),
-  user: z.object({ id: z.int(), username: z.string() }).nullable(),
+  user: User.nullable(),
 });
-
-const Version = z.object({ id: z.int(), head_commit_sha: z.string().nullable(), created_at: ForgeTime });
 
 export function createLabels(client: Client): Labels {
   const { api, project } = client;
@@ -30,20 +27,9 @@ export function createLabels(client: Client): Labels {
       );
       const request = event && (await readMergeRequest(client, pr));
       if (!event || !request) return null;
-      const versions = await client.list(`the versions of !${pr}`, Version, (paging) =>
-        api.MergeRequests.allDiffVersions(project, pr, paging),
-      );
-      const arrivals = oldestFirst(versions).map((version) => ({
-        head: version.head_commit_sha,
-        atMs: version.created_at,
-      }));
-      return {
-        id: String(event.id),
-        by: client.guard.line(event.user?.username ?? 'a deleted account'),
-        mayMerge:
-          event.user !== null && (await mayQueue(client, event.user.id, into ?? request.target_branch)),
-        headCameFirst: wasHeadAt(arrivals, head, event.created_at),
-      };
+      const pull = { pr, head, into: into ?? request.target_branch };
+      const requester = await requesterOf(client, { user: event.user, atMs: event.created_at }, pull);
+      return { id: String(event.id), ...requester };
     },
 
     async ensureRemoved(pr, label) {
@@ -54,9 +40,4 @@ export function createLabels(client: Client): Labels {
       (await client.ask(`an edit of !${pr}`, call)).expect(404);
     },
   };
-}
-
-async function mayQueue(client: Client, userId: number, target: string): Promise<boolean> {
-  // A maintainer can change the protection, so there is no need to know what it says.
-  return (await mayMerge(client, userId, target)) ?? (await roleOf(client, userId)) >= ROLE.maintainer;
 }

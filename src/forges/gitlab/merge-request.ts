@@ -2,11 +2,15 @@ import * as z from 'zod';
 import { CommitSha } from '../../domain/ids.ts';
 import type { Landing } from '../../domain/landing-mode.ts';
 import type { PullAuthor } from '../../domain/people.ts';
-import type { Pull, PullSummary, Readiness } from '../../domain/pulls.ts';
-import { authorOf, descriptionOf } from '../shared/pull-text.ts';
+import type { Pull, PullDetails, PullSummary, Readiness } from '../../domain/pulls.ts';
+import { ForgeTime } from '../shared/head-order.ts';
+import { authorOf, dependsOnIn, descriptionOf } from '../shared/pull-text.ts';
 import type { Client } from './client.ts';
 import { mustBeUpToDate, type Project } from './project.ts';
 import { dependsOnPipeline, hidesOtherRules, readinessOf } from './readiness.ts';
+
+/** The user to whom a deleted account's notes and merge requests go. */
+export const GHOST = 'ghost';
 
 export const Listed = z.object({
   iid: z.int().positive(),
@@ -17,15 +21,19 @@ export const Listed = z.object({
   source_project_id: z.int().nullable(),
   target_project_id: z.int(),
   labels: z.array(z.string()),
+  title: z.string(),
+  description: z.string().nullish(),
+  author: z.object({ id: z.int(), username: z.string(), name: z.string().nullish() }).nullish(),
+  draft: z.boolean(),
+  web_url: z.string().nullish(),
+  updated_at: ForgeTime,
+  user_notes_count: z.int().nullish(),
+  detailed_merge_status: z.string().nullish(),
 });
 export type Listed = z.infer<typeof Listed>;
 
 const MergeRequest = Listed.extend({
-  title: z.string(),
-  description: z.string().nullish(),
-  author: z.object({ id: z.int(), username: z.string(), name: z.string().nullish() }).nullish(),
   state: z.string(),
-  draft: z.boolean(),
   squash: z.boolean(),
   squash_on_merge: z.boolean().optional(),
   user: z.object({ can_merge: z.boolean() }).optional(),
@@ -101,9 +109,9 @@ export async function pullOf(
   return {
     ...summaryOf(request, request.sha),
     state: request.state === 'merged' || request.state === 'closed' ? request.state : 'open',
-    title: client.guard.line(request.title),
+    ...detailsOf(client, request),
     body: descriptionOf(client.guard, request.description),
-    author: openerOf(client, request),
+    dependsOn: dependsOnIn(client.guard, request.description),
     source: { ref: `refs/merge-requests/${request.iid}/head` },
     readiness: await readReadiness(client, request, project, landing),
     behind: isBehind(request, project),
@@ -111,9 +119,17 @@ export async function pullOf(
   };
 }
 
-/** What a deleted account leaves behind goes to the user `ghost`. */
-function openerOf({ guard, noreplyDomain }: Client, { author }: MergeRequest): PullAuthor | null {
-  if (!author || author.username === 'ghost') return null;
+export function detailsOf(client: Client, request: Listed): PullDetails {
+  const { guard } = client;
+  return {
+    title: guard.line(request.title),
+    author: openerOf(client, request),
+    url: guard.link(request.web_url),
+  };
+}
+
+function openerOf({ guard, noreplyDomain }: Client, { author }: Listed): PullAuthor | null {
+  if (!author || author.username === GHOST) return null;
   const { id, username: login, name } = author;
   return authorOf(guard, { login, name, email: `${id}-${login}@${noreplyDomain}` });
 }

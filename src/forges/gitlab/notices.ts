@@ -42,13 +42,16 @@ export function createNotices(client: Client): Notices {
 
   return {
     bodyLimit: BODY_LIMIT,
+    mention: (pr) => `!${pr}`,
     ensureComment,
 
     // A note, because every commit status joins a pipeline. In the head's own it would change the CI verdict,
     // or satisfy "Pipelines must succeed" by itself; a separate one would catch other services' statuses.
-    ensureStatus({ pr, commit, state, description }) {
+    ensureStatus({ pr, commit, state, description, url }) {
       const said = codeSpan(shorten(description, LONGEST_DESCRIPTION));
-      const body = `**${LANE_STATUS}**: ${state} for ${shortSha(commit)}. ${said}`;
+      const link = client.guard.link(url);
+      const details = link === null ? '' : ` [Details](<${link}>)`;
+      const body = `**${LANE_STATUS}**: ${state} for ${shortSha(commit)}. ${said}${details}`;
       return ensureComment({ pr, topic: 'gitlab:status', body });
     },
 

@@ -5,8 +5,9 @@ import type { Pulls } from '../../ports/forge.ts';
 import { onceEach, readEach } from '../shared/lists.ts';
 import type { Client } from './client.ts';
 import { inertText, inertTitle } from './inert.ts';
-import { isFromFork, Listed, pullOf, readMergeRequest, summaryOf } from './merge-request.ts';
+import { detailsOf, isFromFork, Listed, pullOf, readMergeRequest, summaryOf } from './merge-request.ts';
 import { readProject } from './project.ts';
+import { listedRevision } from './revision.ts';
 
 // GitLab notices in the background that a head has reached its target.
 const NOTICE_DELAYS_MS = [250, 750, 2000, 4000];
@@ -37,7 +38,14 @@ export function createPulls(client: Client): Pulls {
   return {
     async listOpen() {
       const requests = await listOpen();
-      return onceEach(requests.flatMap((request) => (request.sha ? [summaryOf(request, request.sha)] : [])));
+      const listedAtMs = client.guard.forgeTimeMs();
+      client.listedAtMs = listedAtMs;
+      const pulls = requests.flatMap((request) => {
+        if (!request.sha) return [];
+        const revision = listedRevision(request, listedAtMs);
+        return { ...summaryOf(request, request.sha), ...detailsOf(client, request), revision };
+      });
+      return onceEach(pulls);
     },
 
     async ensureOpen({ branch, target, title, body }) {

@@ -1,11 +1,12 @@
 import type { Readiness } from '../../domain/pulls.ts';
-import { catchingUp, gravest, READY, unmet } from '../shared/required-checks.ts';
+import { catchingUp, gravest, READY, unmet, unmetInList } from '../shared/required-checks.ts';
 
 // `detailed_merge_status` names only the first rule that fails, and GitLab looks at the pipeline last. So
 // `conflict`, `need_rebase` and the states in which it is still working, say nothing of some others.
 
 const WORKING = ['checking', 'unchecked', 'preparing', 'approvals_syncing'];
 const PIPELINE = ['ci_must_pass', 'ci_still_running'];
+const SHOWN_IN_LIST = ['draft_status', 'not_approved', 'requested_changes'];
 const UNDER_WAY = [
   'created',
   'waiting_for_resource',
@@ -60,7 +61,7 @@ export function dependsOnPipeline(status: string): boolean {
 
 export function readinessOf(facts: MergeFacts): Readiness {
   const { status } = facts;
-  if (facts.draft) return unmet(DRAFT);
+  if (facts.draft) return unmetInList(DRAFT);
   if (status === 'mergeable') return READY;
   if (PIPELINE.includes(status)) {
     const seen = pipelineReadiness(facts);
@@ -68,7 +69,10 @@ export function readinessOf(facts: MergeFacts): Readiness {
     const reason = 'GitLab is waiting for a pipeline';
     return seen.kind === 'ready' ? { kind: 'pending', reason, started: true } : seen;
   }
-  if (!hidesOtherRules(status)) return unmet(UNMET.get(status) ?? `GitLab gives its status as "${status}"`);
+  if (!hidesOtherRules(status)) {
+    const reason = UNMET.get(status) ?? `GitLab gives its status as "${status}"`;
+    return SHOWN_IN_LIST.includes(status) ? unmetInList(reason) : unmet(reason);
+  }
   const others = gravest([
     facts.approvalsLeft > 0 ? unmet(UNAPPROVED) : READY,
     facts.threadsResolved ? READY : unmet(UNRESOLVED),

@@ -47,6 +47,8 @@ export interface Guard {
    * throws `NotNow` if any request has had to wait in between.
    */
   watchForWaits(): () => void;
+  /** The time on the forge's last successful reply, in whole seconds. The lane's own, if that had none. */
+  forgeTimeMs(): number;
   /** An error body from the forge, as one short line with no secret. */
   words(body: unknown): string;
   /** The same for a name, a title or a summary, which is never taken for JSON or a page. */
@@ -75,6 +77,7 @@ export function createGuard(context: Omit<ForgeContext, 'access'>, options: Guar
     `${name} answered ${status} to ${what}: ${words(body) || 'no reason given'}`;
   let quietUntilMs = 0;
   let pauses = 0;
+  let repliedAtMs: number | null = null;
   let route: Promise<Route> | undefined;
   const sendOnce = async (call: Outgoing): Promise<Reply> =>
     exchange(call, await (route ??= openRoute(origin, context)), { clock, closed, words });
@@ -176,6 +179,7 @@ export function createGuard(context: Omit<ForgeContext, 'access'>, options: Guar
         const Fault = reply.status === 302 || reply.status === 303 ? LostReply : LaneFault;
         throw notFollowed(Fault, reply.headers.get('location') ?? 'another address');
       } else {
+        if (reply.status < 300) repliedAtMs = Date.parse(reply.headers.get('date') ?? '') || wallMs(clock);
         return reply;
       }
     }
@@ -207,6 +211,7 @@ export function createGuard(context: Omit<ForgeContext, 'access'>, options: Guar
         );
       };
     },
+    forgeTimeMs: () => repliedAtMs ?? wallMs(clock),
     words,
     line: (text) => plainLine(text, secrets),
     report: (text) => plainLines(text, secrets),

@@ -79,6 +79,11 @@ function partialList(why: string): LaneFault {
   );
 }
 
+export function inGroupsOf<T>(size: number, items: readonly T[]): (readonly T[])[] {
+  const count = Math.ceil(items.length / size);
+  return Array.from({ length: count }, (_, index) => items.slice(index * size, (index + 1) * size));
+}
+
 /** Maps a few items at a time, keeping their order. After a failure nothing more is started. */
 export async function mapBounded<T, R>(items: readonly T[], read: (item: T) => Promise<R>): Promise<R[]> {
   const queue = new PQueue({ concurrency: CONCURRENT_READS });

@@ -7,6 +7,11 @@ export function unmet(reason: string): Readiness {
   return { kind: 'unmet', reason };
 }
 
+/** Only for a wait whose end is sure to change the PR's `revision`. */
+export function unmetInList(reason: string): Readiness {
+  return { kind: 'unmet', reason, showsInList: true };
+}
+
 /** Not `unknown`, which promises that all else is met: until the forge has caught up, it hides some rules. */
 export function catchingUp(reason: string): Readiness {
   return { kind: 'pending', reason, started: true, briefly: true };

@@ -14,6 +14,10 @@ function marker(topic: string): string {
   return `<!-- merge-lane:${topicKey(topic)} -->`;
 }
 
+export function isNotice(body: string): boolean {
+  return /^<!-- merge-lane:[0-9a-f]{32} -->/.test(body);
+}
+
 export function withTopic(topic: string, body: string, bodyLimit: number): string {
   return `${marker(topic)}\n\n${shorten(body, bodyLimit)}`;
 }

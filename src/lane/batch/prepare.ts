@@ -1,6 +1,6 @@
 import type { Merged } from '../../../machines/batch.ts';
 import type { Assignment } from '../../domain/assignments.ts';
-import { prsOf } from '../../domain/candidates.ts';
+import { prsOf, rowsOf } from '../../domain/candidates.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import type { BatchId, RowId } from '../../domain/ids.ts';
 import type { Row } from '../../domain/rows.ts';
@@ -14,10 +14,12 @@ import type { Journal } from '../journal/journal.ts';
 import type { Assemble } from '../landing/assemble.ts';
 import { noteFailedLanding, type RefusalDeps } from '../landing/refusals.ts';
 import { prepareUpdate, pushUpdate, type UpdateDeps } from '../landing/update-branch.ts';
+import type { Dependencies } from '../queue/dependencies.ts';
 import type { Queue } from '../queue/queue.ts';
 
 interface ReadDeps {
   readonly queue: Pick<Queue, 'unread'>;
+  readonly dependencies: Pick<Dependencies, 'objectionTo'>;
   readonly onForge: boolean;
   readonly landingLock: LandingLock;
   readonly refresh: Refresh;
@@ -38,6 +40,8 @@ export async function readRows(
   if (batch.signal.aborted) return null;
   const eligible = new Set(deps.eligibleRows().map((row) => row.id));
   const rows = assignment.rows.filter((row) => eligible.has(row));
+  // The reading may have shown a dependency, and the coordinator then chooses another order.
+  if (deps.dependencies.objectionTo(rows)) return null;
   return rows.length === 0 && assignment.rows.length > 0 ? null : { ...assignment, rows };
 }
 
@@ -48,6 +52,7 @@ interface BuildDeps extends UpdateDeps {
   readonly certificates: Pick<Certificates, 'get' | 'digest'>;
   readonly landingLock: LandingLock;
   readonly assemble: Assemble;
+  readonly dependencies: Pick<Dependencies, 'objectionTo'>;
 }
 
 /** The chart's `merge`. */
@@ -89,7 +94,10 @@ async function build(deps: BuildDeps, batch: BatchRef, rows: readonly RowId[]): 
   if (branch.landing.oneAtATime && candidate.steps.some((step) => step.resolved)) return NOTHING_BUILT;
   // What holds for a base that has moved on says nothing about the new one.
   const leftOut = candidate.base === branch.current.tip.commit ? found : NOTHING_BUILT;
-  if (candidate.steps.length === 0 && rows.length > 0) return { ...NOTHING_BUILT, ...leftOut };
+  // A conflict may have left out a row that another depends on.
+  const isUseless =
+    (candidate.steps.length === 0 && rows.length > 0) || deps.dependencies.objectionTo(rowsOf(candidate));
+  if (isUseless) return { ...NOTHING_BUILT, ...leftOut };
   const certificate = reusableCertificate(certificates, candidate);
   return { ...leftOut, built: { candidate, epoch, digest: certificates.digest }, certificate };
 }

@@ -63,7 +63,15 @@ export async function applyAssessment(
     const settles = assessment.on !== 'person';
     const patientUntilMs = sinceMs + (await longestWaitMs(deps, row, pull, assessment));
     if (row.state === 'waiting') pollSoon();
-    queue.holdBack(id, { kind: 'forge', sinceMs, settles, patientUntilMs }, assessment.reason, batchId);
+    const { reason, showsInList } = assessment;
+    const wait = {
+      kind: 'forge',
+      sinceMs,
+      settles,
+      patientUntilMs,
+      ...(showsInList && { showsInList }),
+    } as const;
+    queue.holdBack(id, wait, reason, batchId);
     const carried = row.carries.length > 0 ? collapsedReasons(queue.rows.list('not_ready')) : [];
     for (const [child, reason] of carried) queue.holdBack(child, { kind: 'collapsed' }, reason);
   }

@@ -1,6 +1,7 @@
 import { type Assessment, assess, assessDespiteConflict } from '../../domain/assessment.ts';
 import type { Unresolved } from '../../domain/candidates.ts';
 import { textOf } from '../../domain/changes.ts';
+import { inDependencyOrder } from '../../domain/dependencies.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import type { BatchId, CommitSha, PrId, RowId } from '../../domain/ids.ts';
 import type { Pull } from '../../domain/pulls.ts';
@@ -9,6 +10,7 @@ import type { LaneConfig } from '../../domain/settings.ts';
 import type { Remote, Repository } from '../../ports/repository.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
+import type { Dependencies } from '../queue/dependencies.ts';
 import type { Landed } from '../queue/landed.ts';
 import { applyAssessment, type AssessmentDeps, failForConflict, holdCollapsed } from './apply-assessment.ts';
 import type { Rewrites } from './rewrites.ts';
@@ -31,6 +33,7 @@ interface Deps extends AssessmentDeps {
   readonly admitsForks: boolean;
   readonly journal: Pick<Journal, 'atomically'>;
   readonly withdrawals: Withdrawals;
+  readonly dependencies: Pick<Dependencies, 'read' | 'hold'>;
   readonly rewrites: Pick<Rewrites, 'findIn' | 'hold'>;
   readonly remote: Pick<Remote, 'branches'>;
   readonly repository: Pick<Repository, 'describe' | 'merge'>;
@@ -42,7 +45,7 @@ interface Deps extends AssessmentDeps {
 
 /** Ends, holds back or releases each row. Returns the waiting rows that the forge has not decided on yet. */
 export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowId>> {
-  const { queue, branch, withdrawals, rewrites } = deps;
+  const { queue, branch, withdrawals, rewrites, dependencies } = deps;
   const { pulls, batchId } = reading;
   const { name, tip } = branch.current;
   const stillOpen = (): Row[] =>
@@ -54,9 +57,16 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
   const rows = stillOpen();
   const undecided = new Set<RowId>();
   if (rows.length === 0) return undecided;
+  deps.journal.atomically(() => {
+    for (const { id, pr } of rows) {
+      const pull = pulls.get(pr);
+      if (pull) queue.amend(id, textOf(pull, deps.config.commit));
+    }
+  });
   const assessed = await assessRows(deps, rows, reading);
   const builtOn = await withdrawals.findUnder(rows, tip.commit);
   const purgedIn = await rewrites.findIn(rows, tip.commit);
+  const judge = await dependencies.read(pulls);
   const inDoubt = deps.rowsInDoubt();
   for (const [row, first] of assessed) {
     const pull = pulls.get(row.pr);
@@ -72,8 +82,14 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
     const purged = purgedIn.get(row.id);
     const mayLand = assessment.kind === 'ready' || assessment.kind === 'wait';
     const isUndecided = assessment.kind === 'wait' && assessment.on === 'moment' && !reading.lastTry;
+    const standing = judge(row, { mayBatch: !branch.landing.oneAtATime });
+    if (standing.kind === 'met')
+      queue.amend(row.id, { after: standing.after.length > 0 ? standing.after : undefined });
+    const mayBeHeld =
+      (mayLand || assessment.kind === 'stacked') && row.wait?.kind !== 'parked' && !row.expects?.child;
     if (mayLand && under) withdrawals.hold(row.id, under, batchId);
     else if (mayLand && purged) rewrites.hold(row.id, name, purged, batchId);
+    else if (mayBeHeld && standing.kind === 'unmet') dependencies.hold(row.id, standing, batchId);
     else if (isUndecided && row.state === 'waiting') undecided.add(row.id);
     else if (!isUndecided || pull?.head === row.head)
       await applyAssessment(deps, row.id, assessment, pull, batchId);
@@ -83,8 +99,7 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
       const pull = pulls.get(pr);
       if (!pull) continue;
       const firstTarget = pull.target === name ? name : (target ?? pull.target);
-      const text = textOf(pull, deps.config.commit);
-      queue.amend(id, { ...text, branch: name, target: firstTarget, inFork: pull.branch === null });
+      queue.amend(id, { branch: name, target: firstTarget, inFork: pull.branch === null });
     }
   });
   return undecided;
@@ -121,7 +136,10 @@ async function assessRows(deps: Deps, rows: readonly Row[], reading: Reading): P
   const heads = rows.map((row) => row.head);
   const onBranch = await deps.landed.among(tip.commit, heads);
   const lagging = await laggingRows(deps, rows, reading);
-  const assessed = rows.map((row): [Row, Assessment] => [
+  // A row is judged by the state of those that it depends on, so they come first.
+  const names = ({ pr }: Row): boolean => (reading.pulls.get(pr)?.dependsOn.length ?? 0) > 0;
+  const ordered = inDependencyOrder(rows.toSorted((a, b) => Number(names(a)) - Number(names(b))));
+  const assessed = ordered.map((row): [Row, Assessment] => [
     row,
     assess(row, {
       ...deps.config,

@@ -7,6 +7,7 @@ import type { LockHeld } from '../branch/lock.ts';
 import type { BatchRef } from '../branch/refresh.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
+import type { Dependencies } from '../queue/dependencies.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Plans } from './plans.ts';
 
@@ -33,6 +34,7 @@ export interface Attempt {
 export interface ObjectionDeps {
   readonly queue: Queue;
   readonly withdrawals: Pick<Withdrawals, 'sinceRefresh'>;
+  readonly dependencies: Pick<Dependencies, 'objectionTo'>;
   readonly branch: BranchTracker;
   readonly health: Pick<HealthMonitor, 'state'>;
   readonly plans: Plans;
@@ -40,7 +42,7 @@ export interface ObjectionDeps {
 
 /** What forbids the next write, as of the last refresh. */
 export function objection(
-  { queue, withdrawals, branch, health, plans }: ObjectionDeps,
+  { queue, withdrawals, dependencies, branch, health, plans }: ObjectionDeps,
   landing: { batch: BatchRef; epoch: number; digest: string; plan?: LandingPlan },
   ids: readonly RowId[],
 ): Stop {
@@ -50,6 +52,8 @@ export function objection(
   if (outdated !== null) return outdated;
   const unfit = rows.find((row) => row.state !== 'waiting');
   if (unfit) return describeRow(unfit);
+  const early = dependencies.objectionTo(ids);
+  if (early) return `${prName(early.row.pr)} cannot land yet: ${early.reason}`;
   const [withdrawn] = withdrawals.sinceRefresh;
   if (withdrawn) return `${prName(withdrawn.pr)} has just left the lane, and a row may be built on it`;
   if (landing.batch.signal.reason === 'cancelled') return 'the batch was cancelled';

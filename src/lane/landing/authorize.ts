@@ -15,6 +15,7 @@ interface Deps {
   readonly config: Pick<LaneConfig, 'name' | 'landingTimeoutMs'>;
   readonly queue: Queue;
   readonly clock: Clock;
+  readonly rowsInDoubt: () => ReadonlySet<RowId>;
   /** Asked when the caller that requested a merge is gone. */
   readonly controlPlane: Authorizer | undefined;
 }
@@ -60,7 +61,8 @@ export class Authorizations {
       const reason = reply.answer
         ? `"${path}" did not authorize the merge${reply.answer.reason ? `: ${reply.answer.reason}` : ''}`
         : `"${path}" did not answer \`lane.authorize\` within \`landing_timeout\``;
-      queue.end(id, refusalFailure(reason), batch.id);
+      // An earlier write, which was authorized, may still land it.
+      if (!this.#deps.rowsInDoubt().has(id)) queue.end(id, refusalFailure(reason), batch.id);
       return `${prName(pr)} was not authorized`;
     }
     return null;

@@ -17,14 +17,15 @@ import { FaultInStep } from '../journal/faults.ts';
 import type { Stored } from '../journal/journal.ts';
 import type { Attempt, Stop } from './attempt.ts';
 import { type MergeCallDeps, mergeRetries, refusalOf, sendMerge } from './merge-calls.ts';
-import { postStatus } from './status.ts';
+import type { Statuses } from './status.ts';
 
-interface Deps extends MergeCallDeps, Pick<PullHost, 'pulls' | 'notices' | 'merges'> {
+interface Deps extends MergeCallDeps, Pick<PullHost, 'pulls' | 'merges'> {
   readonly config: Pick<
     LaneConfig,
     'postStatus' | 'holdLabel' | 'landingTimeoutMs' | 'mergeMethod' | 'commit'
   >;
   readonly refs: CandidateRefs;
+  readonly statuses: Pick<Statuses, 'postForLanding'>;
   readonly logger: Logger;
   readonly pollSoon: () => void;
 }
@@ -109,7 +110,7 @@ export class BatchPulls {
       target: this.#deps.branch.current.name,
       ...batchPullText(plan),
     });
-    if (config.postStatus) await postStatus(this.#deps, { pr, head: plan.commit }, 'success');
+    if (config.postStatus) await this.#deps.statuses.postForLanding({ pr, head: plan.commit }, 'success');
     const opened = { pr, branch, commit: plan.commit, base: plan.base, rows: rowsOf(plan) };
     this.#stored.set({ batchPull: { ...opened, openedAtMs: clock.nowMs(), awaits: null } });
     pollSoon();

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { type Built, type Candidate, rowsOf, sameRows } from '../../domain/candidates.ts';
 import { attemptNumberIn } from '../../domain/commit-message.ts';
 import { CandidateFault } from '../../domain/errors.ts';
-import { type CommitSha, prName, type RowId } from '../../domain/ids.ts';
+import { type CommitSha, type PrId, prName, type RowId } from '../../domain/ids.ts';
 import type { LandingPlan } from '../../domain/plans.ts';
 import type { Certificate } from '../../domain/runs.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
@@ -27,6 +27,8 @@ interface OwnDeps {
   readonly onForge: boolean;
   readonly authorizations: Authorizations;
   readonly retries: LandingRetries;
+  /** Acts on the commands written since the last poll, beginning with those on these PRs. */
+  readonly readCommands: (prs: readonly PrId[]) => Promise<void>;
   /** Plain git has only `push`. */
   readonly modes: Partial<Record<LandingPlan['mode'], (attempt: Attempt) => Promise<Stop>>>;
 }
@@ -64,6 +66,8 @@ export async function land(
   };
 
   deps.retries.tried(deps.clock.nowMs());
+  // A `/lane cancel` must stop a landing as surely as the removal of the label does.
+  await deps.readCommands(rows.map((row) => queue.rows.get(row).pr));
   // An authorization may take long, so the lock is not held for it, and everything is read again after it.
   if (rows.some((row) => queue.rows.get(row).path !== null)) {
     const stop =

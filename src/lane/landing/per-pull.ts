@@ -3,20 +3,19 @@ import { type CandidateStep, rowsOf } from '../../domain/candidates.ts';
 import type { CandidateFault } from '../../domain/errors.ts';
 import { prName } from '../../domain/ids.ts';
 import { describeRow, type Row, settlesByItself } from '../../domain/rows.ts';
-import type { LaneConfig } from '../../domain/settings.ts';
+import { type LaneConfig, longestRetryMs } from '../../domain/settings.ts';
 import type { PullHost } from '../../ports/forge.ts';
-import type { Logger } from '../../ports/logger.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { changedRows } from '../queue/changed-rows.ts';
 import type { Attempt, Stop } from './attempt.ts';
 import { awaitWrite, type MergeCallDeps, mergeRetries, refusalOf, sendMerge } from './merge-calls.ts';
-import { postStatus } from './status.ts';
+import type { Statuses } from './status.ts';
 import { prepareUpdate, pushUpdate, type UpdateDeps } from './update-branch.ts';
 
-interface OwnDeps extends Pick<PullHost, 'pulls' | 'notices' | 'merges'> {
+interface OwnDeps extends Pick<PullHost, 'pulls' | 'merges'> {
   readonly config: Pick<LaneConfig, 'postStatus' | 'label' | 'holdLabel' | 'mergeMethod' | 'pollIntervalMs'>;
   readonly repository: Pick<Repository, 'containedIn' | 'firstParents'>;
-  readonly logger: Logger;
+  readonly statuses: Pick<Statuses, 'postForLanding'>;
 }
 
 type Deps = OwnDeps & MergeCallDeps & UpdateDeps;
@@ -34,7 +33,7 @@ export async function landPerPull(deps: Deps, attempt: Attempt): Promise<Stop> {
       if (index > 0) await recheck(deps, attempt, step);
       return updateStep(deps, attempt, step);
     }
-    if (posts) await postStatus(deps, step, 'success');
+    if (posts) await deps.statuses.postForLanding(step, 'success');
     if (index > 0 || posts) await recheck(deps, attempt, step);
     const stop = await mergeStep(deps, attempt, step, commits[index]?.message ?? null).catch(
       async (error: unknown) => {
@@ -52,7 +51,8 @@ export async function landPerPull(deps: Deps, attempt: Attempt): Promise<Stop> {
 /** If the passing status stayed, anyone could merge the PR onto a base that it was never tested with. */
 async function withdrawStatus(deps: Deps, step: CandidateStep): Promise<void> {
   const { state, onBranch } = deps.queue.rows.get(step.row);
-  if (deps.config.postStatus && !onBranch && state !== 'failed') await postStatus(deps, step, 'pending');
+  if (deps.config.postStatus && !onBranch && state !== 'failed')
+    await deps.statuses.postForLanding(step, 'pending');
 }
 
 function objectionTo(deps: Deps, attempt: Attempt, step: CandidateStep): Stop {
@@ -82,7 +82,7 @@ async function updateStep(deps: Deps, attempt: Attempt, step: CandidateStep): Pr
     const row = queue.rows.get(step.row);
     if (row.state === 'waiting') return null;
     if (!settlesByItself(row, clock.nowMs()) || !attempt.isWorthWaiting(row.id)) return describeRow(row);
-    await lock.releaseFor(backoffMs(tries, 500, config.pollIntervalMs), batch.signal);
+    await lock.releaseFor(backoffMs(tries, 500, longestRetryMs(config)), batch.signal);
   }
 }
 

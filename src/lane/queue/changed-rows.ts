@@ -17,7 +17,8 @@ export function changedRows(
   const changed = rows.filter((row) => {
     const pull = open.get(row.pr);
     if (pull?.head !== row.head || pull.target !== row.target) return true;
-    return hasLabel(pull, holdLabel) || (row.byLabel && label !== null && !hasLabel(pull, label));
+    const isNewlyHeld = row.state === 'waiting' && hasLabel(pull, holdLabel);
+    return isNewlyHeld || (row.byLabel && label !== null && !hasLabel(pull, label));
   });
   return changed.map((row) => row.id);
 }

@@ -2,6 +2,8 @@ import { Refusal } from '../../domain/errors.ts';
 import { type CommitSha, type PrId, prName, type RowId, shortSha } from '../../domain/ids.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import { canonicalPr } from '../../domain/pr-names.ts';
+import type { PullDetails } from '../../domain/pulls.ts';
+import { type LabelRank, reranked } from '../../domain/ranks.ts';
 import type { Intake, RowRequest } from '../../domain/requests.ts';
 import { isFinal, type NewRow, newRow, type Row } from '../../domain/rows.ts';
 import type { Now } from '../../ports/clock.ts';
@@ -12,7 +14,8 @@ import type { Queue } from './queue.ts';
 
 /** A control plane lists its `pulled` rows again and again. The other sources ask once. */
 export type Origin =
-  { readonly kind: 'pushed' | 'pulled' | 'label' } | { readonly kind: 'merge'; readonly path: string };
+  | { readonly kind: 'pushed' | 'pulled' | 'label' | 'command' }
+  | { readonly kind: 'merge'; readonly path: string };
 
 interface Deps {
   readonly laneName: string;
@@ -25,6 +28,8 @@ interface Deps {
   /** The rows whose write to the branch has been sent, and so cannot be called back. */
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
   readonly onForge: boolean;
+  /** What the last poll learned of a PR, if anything. */
+  readonly lastListed: (pr: PrId) => { details: PullDetails | undefined; rank: LabelRank };
   readonly pollSoon: () => void;
 }
 
@@ -99,7 +104,7 @@ export class RowIntake {
   }
 
   #admit(
-    { request, pr, head, rewound }: Extract<Pinned, { head: CommitSha }>,
+    { request, pr, head, rewound, pull }: Extract<Pinned, { head: CommitSha }>,
     origin: Origin,
   ): Row | Refusal {
     const { queue, journal, clock, pinning, rowsInDoubt } = this.#deps;
@@ -118,7 +123,10 @@ export class RowIntake {
     if (replaced && !rowsInDoubt().has(replaced.id))
       queue.end(replaced.id, { type: 'superseded', current_sha: head });
     const start = { branch: pinning.branch.name, queuedAtMs: clock.nowMs(), clearedSeq: journal.lastSeq };
-    const row = queue.add({ ...newRow({ pr, head, ...start }), ...optionsOf(request, origin) });
+    const { details, rank } = this.#deps.lastListed(pr);
+    const { title = null, author = null, url = null } = pull ?? details ?? previous ?? {};
+    const fresh = { ...newRow({ pr, head, ...start }), title, author, url };
+    const row = queue.add({ ...fresh, ...optionsOf(fresh, request, origin, rank) });
     if (previous?.state === 'failed' || previous?.state === 'dequeued') {
       for (const held of queue.rows.list('not_ready')) {
         if (held.wait?.kind === 'built-on' && held.wait.pr === pr) queue.release(held.id);
@@ -130,7 +138,7 @@ export class RowIntake {
   #renew(row: Row, request: RowRequest, origin: Origin): Row {
     const { queue, journal } = this.#deps;
     queue.adopt(row.id);
-    queue.amend(row.id, optionsOf(request, origin));
+    queue.amend(row.id, optionsOf(row, request, origin));
     if (request.retry) {
       queue.amend(row.id, { clearedSeq: journal.lastSeq, triedOn: null });
       if (row.wait?.kind === 'purged') queue.amend(row.id, { allowedRewrite: row.wait.rewrite });
@@ -153,13 +161,19 @@ function whyNotAgain(ended: Row, request: RowRequest, origin: Origin): Refusal |
     : null;
 }
 
-function optionsOf({ priority, alone, urgent, meta }: RowRequest, origin: Origin): Partial<NewRow> {
+function optionsOf(
+  row: NewRow,
+  { priority, alone, urgent, meta }: RowRequest,
+  origin: Origin,
+  byLabels?: LabelRank,
+): Partial<NewRow> {
+  const requested = { ...(priority !== undefined && { priority }), ...(urgent !== undefined && { urgent }) };
   return {
-    ...(priority === undefined ? {} : { priority }),
+    ...reranked(row, { requested, ...(byLabels && { byLabels }) }),
     ...(alone === undefined ? {} : { alone }),
-    ...(urgent === undefined ? {} : { urgent }),
     ...(meta === undefined ? {} : { meta }),
     ...(origin.kind === 'label' ? { byLabel: true } : {}),
+    ...(origin.kind === 'command' ? { byCommand: true } : {}),
     ...(origin.kind === 'merge' ? { path: origin.path } : {}),
   };
 }

@@ -10,7 +10,10 @@ import type { LaneStore, RowReader } from '../../ports/store.ts';
 
 type Unpinned = { readonly request: RowRequest; readonly pr: PrId };
 export type Pinned = Unpinned &
-  ({ readonly head: CommitSha; readonly rewound?: boolean } | { readonly refusal: Refusal });
+  (
+    | { readonly head: CommitSha; readonly rewound?: boolean; readonly pull?: Pull | undefined }
+    | { readonly refusal: Refusal }
+  );
 
 export interface PinningDeps {
   readonly forge: Pick<Forge, 'readPulls'>;
@@ -35,9 +38,9 @@ export async function pinRequests(deps: PinningDeps, requests: readonly RowReque
   for (const entry of checked) {
     if ('head' in entry || 'refusal' in entry) pinned.push(entry);
     else {
-      const head =
-        pulls instanceof Refusal ? pulls : await orRefusal(() => headOf(deps, entry, pulls.get(entry.pr)));
-      pinned.push(head instanceof Refusal ? { ...entry, refusal: head } : { ...entry, head });
+      const pull = pulls instanceof Refusal ? undefined : pulls.get(entry.pr);
+      const head = pulls instanceof Refusal ? pulls : await orRefusal(() => headOf(deps, entry, pull));
+      pinned.push(head instanceof Refusal ? { ...entry, refusal: head } : { ...entry, head, pull });
     }
   }
   return pinned;

@@ -132,7 +132,8 @@ export class Queue {
     if (isFinal(row) || (row.reason === reason && JSON.stringify(row.wait) === JSON.stringify(wait))) return;
     this.#deps.journal.atomically(() => {
       this.amend(id, { state: 'not_ready', wait, reason });
-      if (row.reason !== reason) this.#emit(row, { type: 'not_ready', reason }, batchId);
+      const code = wait.kind === 'depends' && wait.broken && ({ code: 'bad_dependency' } as const);
+      if (row.reason !== reason) this.#emit(row, { type: 'not_ready', reason, ...code }, batchId);
     });
   }
 
@@ -182,7 +183,11 @@ export class Queue {
 
   #emit(row: Row, draft: RowEventDraft, batchId?: BatchId): number {
     const about = { row_id: row.id, pr: row.pr, head_sha: row.head, requested_sha: row.requestedSha };
-    return this.#deps.journal.emit({ ...draft, ...about, meta: row.meta, final: isFinal(row) }, batchId);
+    const pull = { pr_title: row.title, pr_author: row.author?.login ?? null, pr_url: row.url ?? null };
+    return this.#deps.journal.emit(
+      { ...draft, ...about, ...pull, meta: row.meta, final: isFinal(row) },
+      batchId,
+    );
   }
 }
 

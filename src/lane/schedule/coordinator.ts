@@ -4,14 +4,15 @@ import { evidenceAgainst } from '../../domain/evidence.ts';
 import type { Facts } from '../../domain/facts.ts';
 import { testFailure } from '../../domain/failure-report.ts';
 import { prName, type RowId } from '../../domain/ids.ts';
-import { describeRow, isFinal, needsAction, type Row } from '../../domain/rows.ts';
+import { describeRow, goesAlone, isFinal, needsAction, type Row } from '../../domain/rows.ts';
 import type { Run } from '../../domain/runs.ts';
 import type { Batch } from '../batch/batch.ts';
 import { abandonInterrupted, type RecoveryDeps } from '../batch/recovery.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
+import type { Dependencies } from '../queue/dependencies.ts';
 import { decide } from './decide.ts';
 import { dispatch } from './dispatch.ts';
-import { afterRefusals, goesAlone } from './eligibility.ts';
+import { afterRefusals } from './eligibility.ts';
 import { type HoldsDeps, whyHeld } from './holds.ts';
 import { type SituationDeps, situationOf } from './situation.ts';
 import type { Claimant } from './slots.ts';
@@ -19,6 +20,7 @@ import type { StallMonitor } from './stalls.ts';
 
 interface OwnDeps {
   readonly withdrawals: Withdrawals;
+  readonly dependencies: Pick<Dependencies, 'holdIfParted'>;
   readonly stalls: Pick<StallMonitor, 'review'>;
   readonly stopping: AbortSignal;
   readonly eligibleRows: () => readonly Row[];
@@ -105,6 +107,8 @@ export class Coordinator implements Claimant {
       const comingFree = batches.all.filter((batch) => !batch.isTesting).length;
       const situation = situationOf(deps, eligible, allowance + comingFree);
       const decisions = decide(situation);
+      if (decisions.some((decision) => 'rows' in decision && deps.dependencies.holdIfParted(decision.rows)))
+        continue;
       if (decisions.length === 0 && this.inFlight === 0 && !this.hasRows) {
         // These blocks would clear when their step next works, but no row is left to try it with.
         deps.backoff.unblock('gate');

@@ -1,3 +1,4 @@
+import { inDependencyOrder } from '../../domain/dependencies.ts';
 import { awaitingSuccess, nextWithoutBase } from '../../domain/fault-search.ts';
 import { inQueueOrder, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
@@ -24,7 +25,7 @@ export interface EligibilityDeps {
 export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
   const { queue, branch, health } = deps;
   const { red } = health.state;
-  const queued = red ? untriedNewestFirst(deps) : inOrder(deps);
+  const queued = red ? untriedNewestFirst(deps) : inDependencyOrder(inOrder(deps));
   const rows = afterRefusals(queue.paused ? queued.filter((row) => row.urgent) : queued, deps.landingFaults);
   const urgent = rows.find((row) => row.urgent);
   if (urgent) return [urgent];
@@ -32,10 +33,6 @@ export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
   if (!branch.landing.oneAtATime) return red ? rows : withoutConflicts(deps, rows);
   const next = queue.nextTurn(deps.clock.nowMs(), rows);
   return next?.state === 'waiting' ? [next] : [];
-}
-
-export function goesAlone(row: Row): boolean {
-  return row.alone || row.urgent;
 }
 
 /** The front of the queue, and any row that is being or has been tested, however far back it has been pushed. */

@@ -1,12 +1,12 @@
 import type { Facts, Running } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
-import { isFinal, type Row } from '../../domain/rows.ts';
+import { goesAlone, isFinal, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import { type Present, type RowStatus, relevanceOf, trialOf } from '../../domain/trials.ts';
 import type { Batch } from '../batch/batch.ts';
 import type { Certificates } from '../evidence/certificates.ts';
 import type { Journal } from '../journal/journal.ts';
-import { type EligibilityDeps, goesAlone } from './eligibility.ts';
+import type { EligibilityDeps } from './eligibility.ts';
 
 export interface FactsDeps extends Omit<EligibilityDeps, 'config' | 'health'> {
   readonly config: Pick<LaneConfig, 'batchSize'>;

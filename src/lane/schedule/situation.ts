@@ -1,13 +1,12 @@
 import { rowsOf } from '../../domain/candidates.ts';
 import type { Strategy } from '../../domain/facts.ts';
 import { awaitingSuccess, nextWithBase } from '../../domain/fault-search.ts';
-import type { Row } from '../../domain/rows.ts';
+import { goesAlone, type Row } from '../../domain/rows.ts';
 import { bisect } from '../../strategies/bisect.ts';
 import type { HealthMonitor } from '../branch/health-monitor.ts';
 import type { FaultSearch } from '../evidence/fault-search.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import type { Situation } from './decide.ts';
-import { goesAlone } from './eligibility.ts';
 import { type FactsDeps, factsOf } from './facts.ts';
 
 export interface SituationDeps extends FactsDeps {

@@ -1,20 +1,27 @@
+import type { Setting } from '../../domain/comment-parts.ts';
+import { parseCommand } from '../../domain/commands.ts';
 import {
-  failureComment,
+  brokenDependencyComment,
   flakeIssue,
+  HELP_COMMENT,
   landedComment,
   notQueuedComment,
+  refusalComment,
   resolvedComment,
   supersededComment,
 } from '../../domain/comments.ts';
 import type { EventOf, LaneEvent } from '../../domain/events.ts';
+import { failureComment } from '../../domain/failure-comment.ts';
 import { type CommitSha, type PrId, prName, type RowId } from '../../domain/ids.ts';
 import { plainLine } from '../../domain/markdown.ts';
 import type { Pull } from '../../domain/pulls.ts';
-import { isFinal } from '../../domain/rows.ts';
+import { isFinal, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Forge, PullHost } from '../../ports/forge.ts';
+import type { Repository } from '../../ports/repository.ts';
 import type { LaneStore } from '../../ports/store.ts';
 import { labelNote } from './labels.ts';
+import type { ProgressNotices } from './progress.ts';
 
 export interface ForgeWrite {
   /** Names what it changes on the forge, and is stored. A write replaces an unsent one with the same key. */
@@ -34,55 +41,93 @@ export function isLabelKey(key: string): boolean {
   return key.startsWith(LABEL_KEY);
 }
 
-interface Deps {
-  readonly config: Pick<LaneConfig, 'label' | 'postStatus' | 'flakeIssues'>;
-  readonly store: Pick<LaneStore, 'rows' | 'plans' | 'flakes' | 'notes'>;
-  readonly host: Pick<PullHost, 'notices' | 'labels' | 'pulls'>;
-  readonly forge: Pick<Forge, 'readPulls'>;
+interface SettingDeps {
+  readonly config: Pick<LaneConfig, 'name' | 'dashboardUrl' | 'label' | 'commentCommands' | 'followHead'>;
+  readonly host: Pick<PullHost, 'notices'>;
   readonly branch: { readonly name: string | null };
 }
 
+export interface WritesDeps extends SettingDeps {
+  readonly config: SettingDeps['config'] & Pick<LaneConfig, 'flakeIssues'>;
+  readonly store: Pick<LaneStore, 'rows' | 'plans' | 'flakes' | 'notes'>;
+  readonly host: Pick<PullHost, 'notices' | 'labels' | 'pulls' | 'commands'>;
+  readonly forge: Pick<Forge, 'readPulls'>;
+  readonly repository: Pick<Repository, 'describe'>;
+  readonly progress: Pick<ProgressNotices, 'statusOf' | 'commentOn'>;
+}
+
+export function settingOf({ config, host, branch }: SettingDeps, row: Row | null): Setting {
+  return {
+    lane: config.name,
+    branch: row?.branch ?? branch.name ?? 'the target branch',
+    dashboardUrl: config.dashboardUrl,
+    label: config.label,
+    commands: config.commentCommands,
+    followsHead: config.followHead && row?.byLabel === true,
+    path: row?.path ?? null,
+    mention: (pr) => host.notices.mention(pr),
+  };
+}
+
 /** What the forge should be told about an event, in order. It is asked again for a late write. */
-export function writesFor(deps: Deps, event: LaneEvent): ForgeWrite[] {
-  const { config, store, host } = deps;
-  const route = { label: config.label, path: 'row_id' in event ? store.rows.get(event.row_id).path : null };
+export function writesFor(deps: WritesDeps, event: LaneEvent): ForgeWrite[] {
+  const { config, store, host, progress } = deps;
+  const setting = settingOf(deps, 'row_id' in event ? store.rows.get(event.row_id) : null);
+  const shown = ({ pr, row_id }: { pr: PrId; row_id: RowId }): ForgeWrite[] => [
+    ...progress.statusOf(row_id),
+    ...progress.commentOn(pr),
+  ];
   switch (event.type) {
+    // The comment waits until the PR has been read, since its first text is the one that is sent by mail.
     case 'queued':
-      return config.postStatus && isWaiting(deps, event.row_id)
-        ? status(deps, event, 'pending', 'Queued')
-        : [];
+      return progress.statusOf(event.row_id);
+    case 'not_ready': {
+      if (event.code !== 'bad_dependency') return shown(event);
+      const topic = `dependency ${event.row_id} ${event.reason}`;
+      return [
+        ...shown(event),
+        comment(deps, event.pr, topic, () => brokenDependencyComment(event.reason, setting)),
+      ];
+    }
     case 'failed':
       return [
-        askToQueueAgain(deps, event.pr, failureComment(event, route, host.notices.bodyLimit)),
-        ...status(deps, event, 'failure', `Not landed: ${event.reason}`),
-        ...unlabel(deps, event.pr, event.head_sha),
+        ...shown(event),
+        askToQueueAgain(deps, event, async () =>
+          failureComment(event, setting, {
+            isBehind: await isBehind(deps, event),
+            bodyLimit: host.notices.bodyLimit,
+          }),
+        ),
+        ...(config.followHead ? [] : unlabel(deps, event.pr, event.head_sha)),
       ];
     case 'merged':
-      return [...markMerged(deps, event), ...unlabel(deps, event.pr, event.head_sha)];
+      return [...shown(event), ...markMerged(deps, event), ...unlabel(deps, event.pr, event.head_sha)];
     case 'resolved': {
       const note = { pr: Number(event.pr), topic: 'resolved', body: resolvedComment(event) };
       const what = `the comment on what was resolved in ${prName(event.pr)}`;
       return [{ key: `resolved/${event.pr}`, what, send: () => host.notices.ensureComment(note) }];
     }
     case 'closed':
-      return unlabel(deps, event.pr, event.head_sha);
+    case 'dequeued':
+      return [...shown(event), ...unlabel(deps, event.pr, event.head_sha)];
     case 'superseded': {
       const row = store.rows.latest(event.pr);
-      if (row?.id !== event.row_id || !row.byLabel) return [];
-      const body = supersededComment(event, route);
-      return [askToQueueAgain(deps, event.pr, body), ...unlabel(deps, event.pr, event.current_sha)];
-    }
-    case 'dequeued':
+      if (row?.id !== event.row_id || !(row.byLabel || row.byCommand) || setting.followsHead)
+        return shown(event);
       return [
-        ...status(deps, event, 'failure', 'Taken out of the lane'),
-        ...unlabel(deps, event.pr, event.head_sha),
+        ...shown(event),
+        askToQueueAgain(deps, event, () => supersededComment(event, setting)),
+        ...(config.followHead ? [] : unlabel(deps, event.pr, event.current_sha)),
       ];
+    }
     case 'ignored':
       if (!event.code.startsWith('label_')) return [];
       return [
-        askToQueueAgain(deps, event.pr, notQueuedComment(event.reason)),
+        askToQueueAgain(deps, event, () => notQueuedComment(event.reason, setting)),
         ...unlabel(deps, event.pr, null),
       ];
+    case 'command':
+      return answer(deps, event, setting);
     case 'flake':
       return (config.flakeIssues ? store.flakes.list(event.test) : []).map((flake) => ({
         key: `issue/${flake.test}`,
@@ -94,42 +139,58 @@ export function writesFor(deps: Deps, event: LaneEvent): ForgeWrite[] {
   }
 }
 
-/** A landing posts a status of its own, which a late `pending` would undo. */
-function isWaiting({ store }: Deps, id: RowId): boolean {
-  const isLanding = store.plans.open().some(({ steps }) => steps.some(({ row }) => row === id));
-  return !isLanding && !isFinal(store.rows.get(id));
-}
-
-async function readPull({ forge, branch }: Deps, pr: PrId): Promise<Pull | undefined> {
+async function readPull({ forge, branch }: WritesDeps, pr: PrId): Promise<Pull | undefined> {
   return (await forge.readPulls([pr], branch.name ?? '')).get(pr);
 }
 
-function comment({ host }: Deps, pr: PrId, body: string): Promise<void> {
-  return host.notices.ensureComment({ pr: Number(pr), topic: 'result', body });
+type Text = () => string | Promise<string>;
+
+/** A new topic makes a new comment, which notifies. An edit would not. */
+function comment(
+  { host }: WritesDeps,
+  pr: PrId,
+  topic: string,
+  text: Text,
+  key = commentKey(pr),
+): ForgeWrite {
+  const send = async (): Promise<void> =>
+    host.notices.ensureComment({ pr: Number(pr), topic, body: await text() });
+  return { key, what: `the comment on ${prName(pr)}`, send };
 }
 
-function askToQueueAgain(deps: Deps, pr: PrId, body: string): ForgeWrite {
+function askToQueueAgain(deps: WritesDeps, event: LaneEvent & { pr: PrId }, text: Text): ForgeWrite {
   const { label } = deps.config;
   const how = label === null ? undefined : deps.host.labels.howToSet?.(label);
-  const send = (): Promise<void> => comment(deps, pr, how ? `${body}\n\n${how}` : body);
-  return { key: commentKey(pr), what: `the comment on ${prName(pr)}`, send };
+  return comment(deps, event.pr, `result ${event.store_id} ${event.seq}`, async () =>
+    how ? `${await text()}\n\n${how}` : text(),
+  );
 }
 
-function status(
-  { config, store, host }: Deps,
-  { pr, head_sha: commit, row_id }: { pr: PrId; head_sha: CommitSha; row_id: RowId },
-  state: 'pending' | 'success' | 'failure',
-  text: string,
-): ForgeWrite[] {
-  // If this head has been queued again, its status is the later row's.
-  if (!config.postStatus || (store.rows.latestAt(pr, commit)?.id ?? row_id) > row_id) return [];
-  const description = plainLine(text, 120);
-  const send = (): Promise<void> => host.notices.ensureStatus({ pr: Number(pr), commit, state, description });
-  return [{ key: `status/${pr}/${commit}`, what: `the status of ${prName(pr)}`, send }];
+/** If the head is gone from the mirror, the advice that follows from this is at worst needless. */
+async function isBehind(
+  { repository }: WritesDeps,
+  { head_sha: head, tree }: EventOf<'failed'>,
+): Promise<boolean> {
+  return tree !== undefined && (await repository.describe(head).catch(() => null))?.tree !== tree;
+}
+
+function answer(deps: WritesDeps, event: EventOf<'command'>, setting: Setting): ForgeWrite[] {
+  const { pr, comment_id: id, text, seq } = event;
+  if (!event.accepted)
+    return [
+      comment(deps, pr, `reply ${id} ${text}`, () => refusalComment(event, setting), `reply/${pr}/${seq}`),
+    ];
+  const reaction = {
+    key: `reaction/${pr}/${id}`,
+    what: `the reaction to a command on ${prName(pr)}`,
+    send: () => deps.host.commands.ensureReaction({ id, pr: Number(pr) }),
+  };
+  const isHelp = parseCommand(text).kind === 'help';
+  return isHelp ? [comment(deps, pr, 'help', () => HELP_COMMENT, `help/${pr}`), reaction] : [reaction];
 }
 
 /** Removes the label, unless it has been set again since the lane acted on it. That is a new request. */
-function unlabel(deps: Deps, pr: PrId, head: CommitSha | null): ForgeWrite[] {
+function unlabel(deps: WritesDeps, pr: PrId, head: CommitSha | null): ForgeWrite[] {
   const { store, host } = deps;
   const { label } = deps.config;
   if (label === null || store.notes.get(labelNote(pr)) === undefined) return [];
@@ -144,7 +205,7 @@ function unlabel(deps: Deps, pr: PrId, head: CommitSha | null): ForgeWrite[] {
 }
 
 /** A PR that landed without a merge call of its own may still look open. */
-function markMerged(deps: Deps, event: EventOf<'merged'>): ForgeWrite[] {
+function markMerged(deps: WritesDeps, event: EventOf<'merged'>): ForgeWrite[] {
   const plan = deps.store.plans.behind(event.commit);
   const step = plan?.steps.find(({ row }) => row === event.row_id);
   if (!step || (plan?.mode === 'per_pr' && !step.carried)) return [];
@@ -154,7 +215,7 @@ function markMerged(deps: Deps, event: EventOf<'merged'>): ForgeWrite[] {
     // A PR with newer commits stays open, because those have not landed.
     if (pull?.state !== 'open' || pull.head !== event.head_sha) return;
     if (await deps.host.pulls.ensureMarkedMerged(pr, event.commit)) return;
-    await comment(deps, pr, landedComment(event.commit));
+    await comment(deps, pr, 'landed', () => landedComment(event.commit)).send();
     await deps.host.pulls.ensureClosed(pr);
   };
   const close = {
@@ -163,5 +224,5 @@ function markMerged(deps: Deps, event: EventOf<'merged'>): ForgeWrite[] {
     what: `the closing of ${prName(pr)}`,
     send,
   };
-  return [...status(deps, event, 'success', 'Landed'), close];
+  return [close];
 }

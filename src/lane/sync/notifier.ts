@@ -1,12 +1,14 @@
 import { LaneFault, messageOf } from '../../domain/errors.ts';
 import type { LaneEvent } from '../../domain/events.ts';
-import type { LaneConfig } from '../../domain/settings.ts';
+import { type LaneConfig, longestRetryMs } from '../../domain/settings.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Logger } from '../../ports/logger.ts';
 import type { LaneStore } from '../../ports/store.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import { type Delivery, EventFollower } from './follower.ts';
 import type { ForgeWrite } from './forge-writes.ts';
+import type { ProgressNotices } from './progress.ts';
+import { ProgressPacer } from './progress-pacer.ts';
 import { createRetrier } from './retry.ts';
 import { WriteSender } from './write-sender.ts';
 
@@ -18,10 +20,11 @@ const PATIENCE_MS = 10_000;
 const NAMED_AT_STOP = 10;
 const EVENTS_READ_AT_STOP = 1000;
 
-interface Deps {
+export interface NotifierDeps {
   readonly config: Pick<LaneConfig, 'name' | 'label' | 'pollIntervalMs'>;
   readonly store: Pick<LaneStore, 'events' | 'notes'>;
   readonly writesFor: (event: LaneEvent) => ForgeWrite[];
+  readonly progress: Pick<ProgressNotices, 'outdated' | 'writeFor'>;
   /** Throws if the forge cannot even be read. */
   readonly checkForge: () => Promise<unknown>;
   readonly backoff: Pick<LaneBackoff, 'blocked' | 'block' | 'rateLimitedUntilMs'>;
@@ -32,13 +35,15 @@ interface Deps {
 }
 
 /**
- * Sends the forge the comments, labels, statuses and issues that follow from each event. It never changes a row.
+ * Sends the forge the comments, labels, statuses and issues that follow from each event, and between events keeps up
+ * to date what each PR shows. It never changes a row.
  * Retries run only once every event has been read, so a write is never tried after the one that replaces it.
  */
 export class ForgeNotifier {
-  readonly #deps: Deps;
+  readonly #deps: NotifierDeps;
   readonly #sender: WriteSender;
   readonly #follower: EventFollower;
+  readonly #pacer: ProgressPacer;
   #work: Promise<void> | null = null;
   #overdue = false;
   #checkedForge = false;
@@ -47,13 +52,15 @@ export class ForgeNotifier {
   #cancelPatience = (): void => {};
   #timer: { readonly atMs: number; readonly cancel: () => void } | null = null;
 
-  constructor(deps: Deps) {
-    const { config, store, writesFor, clock, logger, stopping } = deps;
+  constructor(deps: NotifierDeps) {
+    const { config, store, writesFor, progress, clock, logger, stopping } = deps;
     this.#deps = deps;
+    this.#pacer = new ProgressPacer(progress);
     this.#sender = new WriteSender({
       ...deps,
       notes: store.notes,
       rebuild: (key, seq) =>
+        progress.writeFor(key)[0] ??
         store.events
           .read({ after: seq - 1, limit: 1 })
           .flatMap((event) => writesFor(event))
@@ -69,7 +76,7 @@ export class ForgeNotifier {
       cursorKey: 'courier',
       firstAfter: store.events.lastSeq(),
       deliver: (event) => this.#deliver(event),
-      retrier: createRetrier('notify the forge', clock, logger, config.pollIntervalMs),
+      retrier: createRetrier('notify the forge', clock, logger, longestRetryMs(config)),
       stopping,
       onIdle: () => {},
     });
@@ -88,7 +95,8 @@ export class ForgeNotifier {
   wake(): void {
     const { clock, stopping, changed } = this.#deps;
     if (this.#work || stopping.aborted || this.#isUnreachable()) return;
-    const atMs = Math.max(this.#follower.isBehind ? 0 : this.#retryAtMs, this.#rateLimitedUntilMs());
+    const dueAtMs = this.#follower.isBehind ? 0 : Math.min(this.#retryAtMs, this.#progressDueAtMs());
+    const atMs = Math.max(dueAtMs, this.#rateLimitedUntilMs());
     if (atMs > clock.nowMs()) return this.#wakeAt(atMs);
     this.#renewPatience();
     this.#work = this.#sendAll().finally(() => {
@@ -106,13 +114,35 @@ export class ForgeNotifier {
         this.#follower.wake();
         await this.#follower.work;
         await this.#sender.retry(() => this.#follower.isBehind || this.#mustWait());
+        await this.#updateProgress();
         this.#sender.save();
       } while (await this.#awaitEarlyRetry());
       this.#retryAtMs = this.#sender.retryAtMs();
     } catch (error) {
-      this.#retryAtMs = clock.nowMs() + config.pollIntervalMs;
+      this.#retryAtMs = clock.nowMs() + longestRetryMs(config);
       if (stopping.aborted) return;
       logger.warn({ reason: messageOf(error) }, 'the writes that wait for the forge were not stored');
+    }
+  }
+
+  #progressDueAtMs(): number {
+    const { config, clock, logger } = this.#deps;
+    try {
+      return this.#pacer.review(clock.nowMs(), (key) => this.#sender.holds(key));
+    } catch (error) {
+      logger.warn({ reason: messageOf(error) }, 'what the PRs should show could not be worked out');
+      return clock.nowMs() + longestRetryMs(config);
+    }
+  }
+
+  async #updateProgress(): Promise<void> {
+    const { clock, store } = this.#deps;
+    const mustYield = (): boolean => this.#follower.isBehind || this.#mustWait();
+    if (mustYield()) return;
+    for (const write of this.#pacer.due(clock.nowMs())) {
+      if (this.#sender.holds(write.key)) continue;
+      if (!(await this.#sender.send(write, store.events.lastSeq()))) return this.#blockIfUnreachable();
+      if (mustYield()) return;
     }
   }
 

@@ -4,14 +4,14 @@ import type { Clock } from '../../ports/clock.ts';
 import type { CandidateRefs } from '../../ports/repository.ts';
 import type { Batch } from '../batch/batch.ts';
 import { type HoldsDeps, needsFirstRefresh } from '../schedule/holds.ts';
-import { isPolled, type Poll } from './poll.ts';
+import { isPolled } from './due-rows.ts';
 
 const FIRST_POLL_MS = 400;
 
 interface Deps extends HoldsDeps {
-  readonly config: Pick<LaneConfig, 'label' | 'pollIntervalMs'>;
+  readonly config: Pick<LaneConfig, 'label' | 'commentCommands' | 'pollIntervalMs'>;
   readonly onForge: boolean;
-  readonly poll: Poll;
+  readonly poll: (thorough: boolean) => Promise<void>;
   readonly refs: Pick<CandidateRefs, 'sweep'>;
   readonly clock: Clock;
   readonly stopping: AbortSignal;
@@ -109,7 +109,7 @@ export class Poller {
 
   #hasSomethingToWatch(): boolean {
     const { config, onForge, queue, batches, plans, health } = this.#deps;
-    if (batches.all.length > 0 || config.label !== null) return true;
+    if (batches.all.length > 0 || config.label !== null || config.commentCommands) return true;
     if (queue.rows.count() > 0 && (onForge || health.state.red)) return true;
     // A write that got no answer may show even after the lane has stopped waiting for it, and must be checked then.
     return this.#expectsChange() || plans.open().some((plan) => plan.write !== null);
@@ -126,7 +126,7 @@ export class Poller {
     this.#requested = null;
     this.#polls += 1;
     this.#work = (async () => {
-      if (isNeeded) await poll.run(thorough);
+      if (isNeeded) await poll(thorough);
       await refs.sweep();
       if (batches.all.length === 0 && queue.rows.count() === 0) backoff.reset();
     })()

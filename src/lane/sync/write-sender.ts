@@ -1,6 +1,6 @@
 import { backoffMs } from '../../domain/backoff.ts';
 import { LaneFault, messageOf } from '../../domain/errors.ts';
-import type { LaneConfig } from '../../domain/settings.ts';
+import { type LaneConfig, longestRetryMs } from '../../domain/settings.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Logger } from '../../ports/logger.ts';
 import type { Notes } from '../../ports/notes.ts';
@@ -32,10 +32,10 @@ export interface SenderDeps {
 }
 
 /** Null if the write is to be given up. */
-function nextTryMs({ tries, sinceMs }: Unsent, nowMs: number, pollIntervalMs: number): number | null {
+function nextTryMs({ tries, sinceMs }: Unsent, nowMs: number, longestMs: number): number | null {
   const ageMs = nowMs - sinceMs;
   if (ageMs >= KEPT_MS && tries >= FEWEST_TRIES) return null;
-  const waitMs = backoffMs(tries, FIRST_WAIT_MS, pollIntervalMs);
+  const waitMs = backoffMs(tries, FIRST_WAIT_MS, longestMs);
   return nowMs + Math.max(waitMs, Math.min(ageMs, KEPT_MS) * WAIT_SHARE_OF_AGE);
 }
 
@@ -58,6 +58,10 @@ export class WriteSender {
 
   get rateLimitedUntilMs(): number {
     return this.#rateLimitedUntilMs;
+  }
+
+  holds(key: string): boolean {
+    return this.#unsent.all.has(key);
   }
 
   /** When a write is next due, among those with fewer than `maxTries` tries. */
@@ -97,7 +101,7 @@ export class WriteSender {
       if (stopping.aborted || mustYield() || clock.nowMs() < this.#rateLimitedUntilMs) return;
       // What the last process left gets its one try, whatever became of the writes before it.
       if (failures >= FAILURES_PER_ROUND && write.dueMs !== -Infinity) {
-        this.#nextRoundMs = clock.nowMs() + config.pollIntervalMs;
+        this.#nextRoundMs = clock.nowMs() + longestRetryMs(config);
         return;
       }
       const sent = await this.#try(key, write, async () => rebuild(key, write.seq)?.send());
@@ -120,7 +124,7 @@ export class WriteSender {
       const failed = { ...write, reason: messageOf(error), tries: write.tries + 1 };
       if (error instanceof LaneFault && error.retryAfterMs > 0)
         this.#rateLimitedUntilMs = nowMs + error.retryAfterMs;
-      const dueMs = nextTryMs(failed, nowMs, config.pollIntervalMs);
+      const dueMs = nextTryMs(failed, nowMs, longestRetryMs(config));
       if (dueMs === null) this.#giveUp(key, failed, 'it was refused for a day');
       else this.#unsent.set(key, { ...failed, dueMs });
       if (failed.tries === 1) {

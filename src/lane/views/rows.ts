@@ -2,22 +2,24 @@ import { awaitingSuccess } from '../../domain/fault-search.ts';
 import { prName, type RowId } from '../../domain/ids.ts';
 import { isFinal, type Row } from '../../domain/rows.ts';
 import { firstOf } from '../../domain/sentences.ts';
+import type { Progress } from '../../domain/status-comment.ts';
 import { isoAt } from '../../domain/time.ts';
 import type { RowReport, RowView } from '../../domain/views.ts';
 import type { LaneStore } from '../../ports/store.ts';
 import type { Batch } from '../batch/batch.ts';
 import { NOT_AT_FRONT } from '../queue/queue.ts';
-import { type HoldsDeps, whyHeld } from '../schedule/holds.ts';
+import { type HoldsDeps, needsFirstRefresh, whyHeld } from '../schedule/holds.ts';
+import { type OutlookDeps, type Place, placeFinder } from './outlook.ts';
 
-export interface RowViewDeps extends HoldsDeps {
-  readonly eligibleRows: () => readonly Row[];
-}
+export type RowViewDeps = HoldsDeps &
+  OutlookDeps & {
+    readonly eligibleRows: () => readonly Row[];
+    readonly store: Pick<LaneStore, 'runs' | 'eventsOf'>;
+  };
 
-export function reportOf(
-  deps: RowViewDeps,
-  store: Pick<LaneStore, 'runs' | 'eventsOf'>,
-  row: Row,
-): Omit<RowReport, 'lane'> {
+type Why = Pick<Progress, 'reason' | 'delay'>;
+
+export function reportOf(deps: RowViewDeps, row: Row): Omit<RowReport, 'lane'> {
   return {
     ...rowViewer(deps)(row),
     requested_sha: row.requestedSha,
@@ -26,75 +28,129 @@ export function reportOf(
     urgent: row.urgent,
     meta: row.meta,
     final: isFinal(row),
-    run_ids: store.runs.idsWith(row.id),
-    events: store.eventsOf(row.id),
+    run_ids: deps.store.runs.idsWith(row.id),
+    events: deps.store.eventsOf(row.id),
+  };
+}
+
+export function rowViewer(deps: RowViewDeps): (row: Row) => RowView {
+  const { clock } = deps;
+  const nowMs = clock.nowMs();
+  const progressOf = observeRows(deps, nowMs);
+  return (row) => {
+    const { state, reason, position, remainingMs } = progressOf(row);
+    return {
+      row_id: row.id,
+      pr: row.pr,
+      head_sha: row.head,
+      state,
+      reason,
+      title: row.title,
+      author: row.author?.login ?? null,
+      url: row.url ?? null,
+      queued_at: isoAt(clock, row.queuedAtMs),
+      position,
+      eta: remainingMs === null ? null : isoAt(clock, nowMs + remainingMs),
+    };
   };
 }
 
 /** Works out once what all rows have in common, and gives a function that describes any of them. */
-export function rowViewer(deps: RowViewDeps): (row: Row) => RowView {
-  const { queue, batches, branch, evidence } = deps;
-  const { red } = deps.health.state;
+export function observeRows(deps: RowViewDeps, nowMs: number): (row: Row) => Progress {
+  const { queue, batches, backoff } = deps;
   const batchPull = deps.batchPull();
-  const hold = whyHeld(deps, deps.eligibleRows());
-  const places = new Map(queue.front().map((row, index) => [row.id, index]));
-  const turn = branch.landing.oneAtATime ? queue.nextTurn(deps.clock.nowMs())?.id : undefined;
+  const placeOf = placeFinder(deps);
+  const whyWaiting = waitExplainer(deps, nowMs);
   const batchOf = new Map<RowId, Batch>();
   for (const batch of batches.all) {
     if (batch.context.stopped) continue;
     for (const row of batch.rows) if (!batchOf.get(row)?.isLanding) batchOf.set(row, batch);
   }
-  const reds = evidence.ended.filter((run) => run.end.verdict.result === 'red');
-  const suspects = new Set(reds.flatMap((run) => run.candidate.steps.map((step) => step.row)));
-
-  const refused = awaitingSuccess(deps.landingFaults.failures);
-
-  function whyWaiting(row: Row): string {
-    if (queue.paused && !row.urgent)
-      return `the lane is paused (${queue.paused.reason}); it goes on after \`merge-lane resume\``;
-    if (turn !== undefined && turn !== row.id && !deps.backoff.blocked) return NOT_AT_FRONT;
-    if (hold !== null) return hold;
-    if (red) {
-      return row.triedOn === red.tree
-        ? 'the branch itself is red, and this row did not mend it; it is tested again once the branch is green'
-        : 'the branch itself is red; each row is tried alone, newest first';
-    }
-    if (refused.includes(row.id))
-      return 'it could not be landed; it is tried again, and fails only if that goes on while other PRs land';
-    if (deps.landingFaults.failures.length > 0)
-      return 'it waits while the lane finds the row that keeps a batch from landing';
-    const rivals = queue.rivalsOf(row.id).map((rival) => prName(rival.pr));
-    if (rivals.length > 0)
-      return `it clashes with ${firstOf(3, rivals)}, and is merged again once that is decided`;
-    if (suspects.has(row.id)) return 'it was in a red run, and waits while the culprit is found';
-    const place = places.get(row.id);
-    if (place === 0) return 'it is next, and starts when a slot is free';
-    return `it waits its turn behind ${place ?? `over ${places.size - 1}`} ${place === 1 ? 'row' : 'rows'}`;
-  }
-
-  function stateOf(row: Row): Pick<RowView, 'state' | 'reason'> {
-    if (row.state !== 'waiting') return { state: row.state, reason: row.reason };
-    const batch = batchOf.get(row.id);
-    if (batch?.isLanding)
-      return { state: 'landing', reason: `its tree has passed, and ${batch.id} is landing it` };
-    if (batch)
-      return { state: 'testing', reason: `${batch.id} is testing it (${batch.context.assignment.why})` };
-    if (batchPull?.awaits && batchPull.rows.includes(row.id)) {
-      const reason = `its batch PR #${batchPull.pr} is not ready: ${batchPull.awaits.reason}`;
-      return { state: batchPull.awaits.person ? 'not_ready' : 'landing', reason };
-    }
-    return { state: 'waiting', reason: whyWaiting(row) };
-  }
+  const isStuck =
+    backoff.blocked !== null || deps.health.state.red !== null || batchPull?.awaits?.person === true;
 
   return (row) => {
-    const { id, pr, head, title, queuedAtMs } = row;
-    return {
-      row_id: id,
-      pr,
-      head_sha: head,
-      ...stateOf(row),
-      title,
-      queued_at: isoAt(deps.clock, queuedAtMs),
-    };
+    const place = placeOf(row);
+    const etaMs = isStuck || (queue.paused && !row.urgent) ? null : (place?.etaMs ?? null);
+    const common = {
+      row,
+      delay: 'turn',
+      position: place?.position ?? null,
+      remainingMs: etaMs === null ? null : etaMs - nowMs,
+      testedWith: [],
+      batchPull: null,
+      commit: null,
+    } as const;
+    if (row.state === 'merged') {
+      const commit = deps.store.eventsOf(row.id).find((event) => event.type === 'merged')?.commit ?? null;
+      return { ...common, state: row.state, reason: row.reason, commit };
+    }
+    if (row.state !== 'waiting') return { ...common, state: row.state, reason: row.reason };
+    const batch = batchOf.get(row.id);
+    if (batch?.isLanding) {
+      const reason = `its tree has passed, and ${batch.id} is landing it`;
+      return { ...common, state: 'landing', reason, remainingMs: etaMs === null ? null : 0 };
+    }
+    if (batch) {
+      const testedWith = batch.rows
+        .map((id) => queue.rows.get(id))
+        .flatMap((other) => (other.id === row.id || isFinal(other) ? [] : other.pr));
+      return {
+        ...common,
+        state: 'testing',
+        reason: `${batch.id} is testing it (${batch.context.assignment.why})`,
+        testedWith,
+      };
+    }
+    if (batchPull?.awaits && batchPull.rows.includes(row.id)) {
+      const reason = `its batch PR #${batchPull.pr} is not ready: ${batchPull.awaits.reason}`;
+      const state = batchPull.awaits.person ? 'not_ready' : 'landing';
+      return { ...common, state, reason, remainingMs: null, batchPull: batchPull.pr };
+    }
+    return { ...common, state: 'waiting', ...whyWaiting(row, place) };
+  };
+}
+
+function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Place | undefined) => Why {
+  const { queue, backoff } = deps;
+  const { red } = deps.health.state;
+  const hold = whyHeld(deps, deps.eligibleRows());
+  const holdPasses = needsFirstRefresh(deps) || deps.batches.all.some((batch) => batch.isLanding);
+  const turn = deps.branch.landing.oneAtATime ? queue.nextTurn(nowMs)?.id : undefined;
+  const refused = awaitingSuccess(deps.landingFaults.failures);
+  const other = (reason: string): Why => ({ reason, delay: 'other' });
+
+  return (row, place) => {
+    if (queue.paused && !row.urgent) {
+      const reason = `the lane is paused (${queue.paused.reason}); it goes on after \`merge-lane resume\``;
+      return { reason, delay: 'paused' };
+    }
+    if (turn !== undefined && turn !== row.id && !backoff.blocked)
+      return { reason: NOT_AT_FRONT, delay: 'turn' };
+    if (hold !== null)
+      return { reason: hold, delay: backoff.blocked ? 'blocked' : holdPasses ? 'turn' : 'other' };
+    if (red) {
+      return other(
+        row.triedOn === red.tree
+          ? 'the branch itself is red, and this row did not mend it; it is tested again once the branch is green'
+          : 'the branch itself is red; each row is tried alone, newest first',
+      );
+    }
+    if (refused.includes(row.id))
+      return other(
+        'it could not be landed; it is tried again, and fails only if that goes on while other PRs land',
+      );
+    if (deps.landingFaults.failures.length > 0)
+      return other('it waits while the lane finds the row that keeps a batch from landing');
+    const rivals = queue.rivalsOf(row.id).map((rival) => prName(rival.pr));
+    if (rivals.length > 0)
+      return other(`it clashes with ${firstOf(3, rivals)}, and is merged again once that is decided`);
+    if (place?.isSuspect) return other('it was in a red run, and waits while the culprit is found');
+    const ahead = (place?.position ?? 1) - 1;
+    const reason =
+      ahead === 0
+        ? 'it is next, and starts when a slot is free'
+        : `it waits its turn behind ${ahead} ${ahead === 1 ? 'row' : 'rows'}`;
+    return { reason, delay: 'turn' };
   };
 }

@@ -11,11 +11,11 @@ import type { GateRunner } from '../batch/run-gate.ts';
 import type { StallMonitor } from '../schedule/stalls.ts';
 import { type RowViewDeps, rowViewer } from './rows.ts';
 
-export interface StatusDeps extends RowViewDeps {
-  readonly config: Pick<LaneConfig, 'name' | 'strategy' | 'landing'>;
+export type StatusDeps = RowViewDeps & {
+  readonly config: Pick<LaneConfig, 'name' | 'landing'>;
   readonly stalls: Pick<StallMonitor, 'stalled'>;
   readonly runner: Pick<GateRunner, 'lastLineOf'>;
-}
+};
 
 export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
   const { config, queue, branch } = deps;
@@ -56,6 +56,7 @@ function batchView({ queue, runner, clock }: StatusDeps, batch: Batch): BatchVie
     started_at: isoAt(clock, startedAtMs),
     tree: built?.candidate.tree ?? null,
     run_id: run?.id ?? null,
+    run_started_at: run && isoAt(clock, run.startedAtMs),
     last_line: run && runner.lastLineOf(run.id),
   };
 }

@@ -1,12 +1,12 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { Refusal, type RefusalCode, UsageError } from '../../domain/errors.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { DashboardSettings } from '../../domain/settings.ts';
 import type { Logger } from '../../ports/logger.ts';
+import { type Listening, listen } from '../../system/listen.ts';
+import { handlerOf, pathAsSent } from '../../system/hono.ts';
 import { foreignPart } from './guard.ts';
 
 /** A handler finds Node's own request and response in `env`. */
@@ -24,10 +24,7 @@ export interface WebServerOptions {
   readonly logger: Logger;
 }
 
-export interface WebServer {
-  readonly url: string;
-  readonly close: () => Promise<void>;
-}
+export type WebServer = Listening;
 
 const REQUEST_TIMEOUT_MS = 10_000;
 const IDLE_TIMEOUT_MS = 60_000;
@@ -73,8 +70,7 @@ export async function startWebServer(options: WebServerOptions): Promise<WebServ
     'Referrer-Policy': 'no-referrer',
     'Cache-Control': 'no-store',
   });
-  // A path is matched as it was sent, neither decoded nor normalised.
-  const app: Routes = new Hono({ getPath: (_, more) => more?.env?.incoming.url?.split('?')[0] ?? '' });
+  const app: Routes = new Hono({ getPath: pathAsSent });
   app.use(async (c, next) => guard(c.env.incoming, options) ?? next());
   app.route('/', options.routes).notFound(notFound);
   app.onError((error, c) => {
@@ -88,49 +84,12 @@ export async function startWebServer(options: WebServerOptions): Promise<WebServ
   const server = createServer(timeouts, (request, response) => {
     // Set here and not by Hono's middleware, so that event streams and malformed requests get them too.
     response.setHeaders(headers);
-    void getRequestListener(app.fetch, {
-      // The forge clients rely on Node's own Request and Response.
-      overrideGlobalObjects: false,
-      // Answers a request whose Host and path do not make a URL, and which so never reaches the app.
-      errorHandler: () => guard(request, options) ?? notFound(),
-    })(request, response);
+    handlerOf(app, () => guard(request, options) ?? notFound())(request, response);
   });
   server.maxConnections = LIMITS.connections;
   // This also ends a stream whose reader has stopped reading.
   server.timeout = IDLE_TIMEOUT_MS;
-  await once(server.listen(settings.port, settings.host), 'listening').catch(
-    (error: NodeJS.ErrnoException) => {
-      throw listenError(error, options);
-    },
-  );
+  const listening = await listen(server, { ...options, ...settings }, UsageError);
   server.on('error', (error) => logger.warn({ reason: error.message }, 'a connection was not accepted'));
-
-  return {
-    url: `http://${authority(settings.host, (server.address() as AddressInfo).port)}/`,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
-  };
-}
-
-function authority(host: string, port: number): string {
-  return `${host.includes(':') ? `[${host}]` : host}:${port}`;
-}
-
-function listenError(error: NodeJS.ErrnoException, { name, setBy, settings }: WebServerOptions): UsageError {
-  const explain = (cause: string, remedy: string): UsageError =>
-    new UsageError(
-      `The ${name} cannot listen on ${authority(settings.host, settings.port)}: ${cause}.`,
-      remedy,
-    );
-  switch (error.code) {
-    case 'EADDRINUSE':
-      return explain('the port is in use', `Stop the program that has it, or give another port in ${setBy}.`);
-    case 'EACCES':
-      return explain('this user may not take that port', `Give a port above 1023 in ${setBy}.`);
-    default:
-      return explain(error.message, `Give an address of this machine in ${setBy}.`);
-  }
+  return listening;
 }

@@ -1,6 +1,6 @@
 import { Refusal } from '../../domain/errors.ts';
 import { type PrId, prName, type RunId } from '../../domain/ids.ts';
-import type { RowReport, RowView } from '../../domain/views.ts';
+import { type RowReport, RowView } from '../../domain/views.ts';
 import type { LaneControl } from '../../ports/engine.ts';
 import type { QueuePage, RowDetail, RowEvent, RunRecord } from '../wire.ts';
 
@@ -49,12 +49,8 @@ export function queuePage(
     rows: found
       .slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS)
       .map(([index, row]) => ({ ...row, position: index + 1 })),
-    ended: named?.final ? briefly(named) : null,
+    ended: named?.final ? RowView.parse(named) : null,
   };
-}
-
-function briefly({ row_id, pr, head_sha, state, reason, title, queued_at }: RowReport): RowView {
-  return { row_id, pr, head_sha, state, reason, title, queued_at };
 }
 
 /** `meta` belongs to whoever queued the row, and the page has no login, so it is left out. */

@@ -4,8 +4,11 @@ import type { Scenario } from './workloads.ts';
 
 const UNIT_MS = 600_000;
 
-/** Plays a scenario on the product's own engine, from an empty history. A red names no test and no file. */
-export async function runLane({ k, prs, draw }: Scenario): Promise<Outcome> {
+/**
+ * Plays a scenario on the product's own engine, from an empty history. A red names no test and no file. `estimates` gets
+ * the time that each PR was told when it was queued.
+ */
+export async function runLane({ k, prs, draw }: Scenario, estimates?: Map<number, number>): Promise<Outcome> {
   const bad = prs.filter((pr) => pr.bad).map((pr) => `pr-${pr.id}`);
   const world = await createWorld({
     k,
@@ -32,6 +35,10 @@ export async function runLane({ k, prs, draw }: Scenario): Promise<Outcome> {
     await clock.advance(startMs + at * UNIT_MS - clock.nowMs());
     for (const name of names) world.branch(name);
     await clock.finish(world.queue(...names));
+    for (const name of estimates ? names : []) {
+      const { eta } = world.lane.row(name);
+      if (eta !== null) estimates?.set(byName.get(name)!.id, (Date.parse(eta) - startMs) / UNIT_MS);
+    }
   }
   const decided = await clock.runUntil(() => verdicts.length === prs.length, 10 * prs.length * UNIT_MS);
   await clock.finish(world.engine.stop());

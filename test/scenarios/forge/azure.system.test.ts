@@ -1,6 +1,6 @@
 import { createAzureWorld } from '../../support/forges/azure.ts';
 import { coreScenarios } from './core.ts';
-import { commitsOn, landingOn, workflowsOn } from './every-forge.ts';
+import { commitsOn, landingOn, steeringOn, workflowsOn } from './every-forge.ts';
 
 const stage = { name: 'azure', createWorld: createAzureWorld } as const;
 
@@ -8,3 +8,4 @@ coreScenarios(stage);
 landingOn(stage);
 workflowsOn(stage);
 commitsOn(stage);
+steeringOn(stage);

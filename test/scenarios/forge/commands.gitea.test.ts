@@ -39,7 +39,7 @@ test('of five labelled PRs three are merged in order, the broken one is told, an
   expect(world.files()).toEqual(['README', 'a', 'b', 'c']);
   expect(daemon.events.findLast(({ type }) => type === 'certified')).toMatchObject({ tree: world.tree() });
   expect(await world.comments(2)).toEqual([
-    expect.stringMatching(/did not land[^]*BROKEN-totals[^]*`lane` set again/),
+    expect.stringMatching(/did not land[^]*BROKEN-totals[^]*set the label `lane` again/),
   ]);
   expect((await site.cli('status')).stdout).toMatch(/#4 .*not.ready .*0 of 1 required approvals/);
   const audit = await site.cli('audit', '--json');

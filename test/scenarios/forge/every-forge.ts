@@ -1,9 +1,12 @@
 import { describe } from 'vitest';
 import { callScenarios } from './calls.ts';
+import { commandScenarios } from './comment-commands.ts';
+import { dependencyScenarios } from './dependencies.ts';
 import { faultScenarios } from './faults.ts';
 import { labelScenarios } from './labels.ts';
 import { landingScenarios } from './landing.ts';
 import { noticeScenarios } from './notices.ts';
+import { progressScenarios } from './progress.ts';
 import { readinessScenarios } from './readiness.ts';
 import { resolveScenarios } from './resolve.ts';
 import { serializedScenarios } from './serialized.ts';
@@ -25,6 +28,12 @@ export function workflowsOn(stage: Stage) {
   describe('trains', () => trainScenarios(stage));
   describe('stacks', () => stackScenarios(stage));
   describe('serialized', () => serializedScenarios(stage));
+}
+
+export function steeringOn(stage: Stage) {
+  describe('progress', () => progressScenarios(stage));
+  describe('commands', () => commandScenarios(stage));
+  describe('dependencies', () => dependencyScenarios(stage));
 }
 
 export function commitsOn(stage: Stage) {

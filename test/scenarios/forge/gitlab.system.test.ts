@@ -1,6 +1,6 @@
 import { createGitLabWorld } from '../../support/forges/gitlab.ts';
 import { coreScenarios } from './core.ts';
-import { commitsOn, landingOn, workflowsOn } from './every-forge.ts';
+import { commitsOn, landingOn, steeringOn, workflowsOn } from './every-forge.ts';
 
 const stage = { name: 'gitlab', createWorld: createGitLabWorld } as const;
 
@@ -8,3 +8,4 @@ coreScenarios(stage);
 landingOn(stage);
 workflowsOn(stage);
 commitsOn(stage);
+steeringOn(stage);

@@ -40,7 +40,7 @@ export function labelScenarios(stage: Stage) {
     await lane.settle();
     expect([lane.state(a), await world.comments(a)]).toEqual([
       'failed',
-      [expect.stringContaining('label `lane` set again')],
+      [expect.stringContaining('set the label `lane` again')],
     ]);
 
     lane.touch('mended');
@@ -173,6 +173,6 @@ export function labelScenarios(stage: Stage) {
       [],
       [{ code: 'label_not_allowed' }],
     ]);
-    expect(await world.comments(a)).toEqual([expect.stringContaining('stranger, who may not merge')]);
+    expect(await world.comments(a)).toEqual([expect.stringMatching(/stranger.*, who may not merge/)]);
   });
 }

@@ -4,23 +4,22 @@ import { until } from '../../support/basics.ts';
 import { mergeOf, POLLING, refusal, type Stage, start } from './start.ts';
 
 export function noticeScenarios(stage: Stage) {
-  test('a PR that fails twice has one comment, about the second failure', async () => {
+  test('each failure is a new comment, so that it notifies', async () => {
     const { world, lane, open } = await start(stage);
     const [a, bad] = await open('a', 'bad');
     await lane.land(a, bad);
     expect(await world.comments(bad)).toEqual([
-      expect.stringMatching(new RegExp(`BROKEN-bad[^]*tested with \`#${a}\`[^]*enqueue ${bad}`)),
+      expect.stringMatching(new RegExp(`BROKEN-bad[^]*enqueue ${bad}[^]*<details>[^]*tested with \`#${a}\``)),
     ]);
     await world.comment(bad, 'I will look into it.');
     await world.push(bad, { 'BROKEN-bad': null, 'BROKEN-again': '' });
     await lane.restart();
     await lane.land(bad);
 
-    const [own, ...others] = await world.comments(bad);
-    expect([own.includes('BROKEN-again'), own.includes('BROKEN-bad'), others]).toEqual([
-      true,
-      false,
-      ['I will look into it.'],
+    expect(await world.comments(bad)).toEqual([
+      expect.stringContaining('BROKEN-bad'),
+      'I will look into it.',
+      expect.stringMatching(/BROKEN-again[^]*merge `main` into your branch to reproduce/),
     ]);
   });
 

@@ -79,6 +79,6 @@ export function resolveScenarios(stage: Stage) {
     await lane.settle();
 
     expect([lane.runs(), added()]).toEqual([['green'], ['a']]);
-    expect((await world.comments(fork)).join()).toMatch(/it is in a fork[^]*merge main into it/);
+    expect((await world.comments(fork)).join()).toMatch(/merge main into it[^]*it is in a fork/);
   });
 }

@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import type { ChecksGateSettings, StrategyName } from '../../../src/domain/settings.ts';
+import { until } from '../../support/basics.ts';
 import { startCi } from '../../support/forges/ci.ts';
+import { connectTo, MERGE_COMMIT } from '../../support/forges/connect-world.ts';
 import type { FakeWorld, ForgeWorld, NewPull, Protection } from '../../support/forges/world.ts';
 import { hurriedClock } from '../../support/hurried-clock.ts';
 import { type LaneSetup, NO_BROKEN_FILES, startLane } from '../../support/lane.ts';
@@ -60,7 +62,8 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
       : existsSync(lane.file('commits'))
         ? readFileSync(lane.file('commits'), 'utf8')
         : '';
-  const stacked = new Set<number>();
+  /** The merges of these need no passed candidate: they are stacked, or merged by hand. */
+  const excused = new Set<number>();
   const unproven: number[] = [];
   world.api.before(
     'merge',
@@ -71,7 +74,7 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
         passedCommits().includes(lane.control.row(pr).requested_sha);
       const proven =
         pin && (passedCommits().includes(pin) || passedTrees().includes(world.tree(pin)) || isUpdate());
-      if (!proven && !(pin && stacked.has(pr))) unproven.push(pr);
+      if (!proven && !(pin && excused.has(pr))) unproven.push(pr);
     },
     Infinity,
   );
@@ -86,7 +89,7 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
           ? { branch: pull, files: { [pull.startsWith('bad') ? `BROKEN-${pull}` : pull]: pull } }
           : pull;
       prs.push((await world.open(wanted)).pr);
-      if (wanted.target) stacked.add(prs.at(-1));
+      if (wanted.target) excused.add(prs.at(-1));
     }
     return prs;
   }
@@ -98,6 +101,15 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
     ci,
     open,
     repo: readBare(world.path),
+    /** GitLab's list of merge requests may hide a note or an approval for a minute. */
+    outwaitCache: () => {
+      if (stage.name === 'gitlab') world.state.aheadMs += 70_000;
+    },
+    mergeByHand: async (pr: number) => {
+      const { merges, read } = await connectTo(world);
+      excused.add(pr);
+      await until(async () => (await merges.merge(pr, (await read(pr)).head, MERGE_COMMIT)).kind !== 'busy');
+    },
     forgeStates: (...prs: number[]) => Promise.all(prs.map(async (pr) => (await world.pull(pr)).state)),
     /** The PRs that a merge was asked for, each once however often the forge was busy. */
     askedToMerge: () => [...new Set(world.api.merges().map(({ pr }) => pr))],

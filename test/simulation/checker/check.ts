@@ -19,6 +19,7 @@ import {
   purgedCommitsStayOut,
   whatLandedIsChecked,
 } from './promises.ts';
+import { commandsActOnce, commentsAreCurrent, dependenciesLandFirst } from './pull-requests.ts';
 import type { LaneRecord } from './record.ts';
 import { noBlameWithoutEvidence, nothingIsLostOrDoneTwice, oneFaultBlamesNobody } from './rows.ts';
 
@@ -42,6 +43,9 @@ const OF_A_LANE = [
   oneEventPerRun,
   passedTreesAreNotRunAgain,
   oneFrontAndAuthorized,
+  dependenciesLandFirst,
+  commandsActOnce,
+  commentsAreCurrent,
 ];
 const OF_THE_DAEMON = [nothingUnexpected, eventsAreSound, atMostKGates];
 

@@ -55,6 +55,10 @@ function needsPerson(lane: LaneRecord, row: RowRecord, { reason, head_sha: head 
     site.pulls.get(Number(/#(\d+)/.exec(reason)?.[1])) ?? site.pulls.get(/pr-\d+/.exec(reason)?.[0] ?? '');
   const latestOf = (other: PullRecord) => lane.rows.findLast(({ pr }) => pr === other.pr);
 
+  if (reason.startsWith('it depends on') && named) {
+    const hasLanded = named.state === 'merged' && named.target === 'main';
+    return pull.dependsOn.includes(Number(named.pr)) && !hasLanded && latestOf(named)?.end?.type !== 'merged';
+  }
   if (reason.startsWith('it is built on')) {
     const end = named && latestOf(named)?.end;
     return (end?.type === 'failed' || end?.type === 'dequeued') && graph.contains(head, end.head_sha);

@@ -92,7 +92,8 @@ function wasAskedFor(lane: LaneRecord, row: RowRecord) {
       .some(({ request }) => (request.head_sha ?? row.requested) === row.requested) ||
     lane
       .all('labelled')
-      .some(({ pr, mayMerge, index }) => pr === row.pr && mayMerge && pushed < index && index < row.queuedAt)
+      .filter(({ pr, mayMerge, index }) => pr === row.pr && mayMerge && index < row.queuedAt)
+      .some(({ index, byComment }) => pushed < index || (lane.site.setup.policy.followHead && !byComment))
   );
 }
 
@@ -217,7 +218,8 @@ export function* noBypass(lane: LaneRecord, sendings: Sending[]) {
         yield `the write at ${at} follows no fresh reading of ${pr} as ready (unmet: ${readings.at(-1)?.unmet.join()})`;
       }
     }
-    const urgent = (row: RowRecord) => lane.askedFor(row, at).some(({ request }) => request.urgent);
+    const urgent = (row: RowRecord) =>
+      lane.site.pulls.get(row.pr)?.wasUrgent || lane.askedFor(row, at).some(({ request }) => request.urgent);
     if (lane.isPaused(at) && !rows.every(urgent)) yield `the write at ${at} was sent in a pause`;
     const { forge, policy } = lane.site.setup;
     const method = mode === 'batch_pr' && policy.mergeMethod === 'squash' ? 'linear' : policy.mergeMethod;
@@ -250,6 +252,7 @@ export function* doubtMeansNo(lane: LaneRecord, sendings: Sending[]) {
     const { write } = earlier.sent;
     const moved = lane.all('moved').find((entry) => entry.write === write && entry.branch !== 'main');
     const astray = moved && write.call === 'merge' && { pr: write.pr, index: moved.index };
+    const tookEffectAt = moved?.index ?? shownFrom;
     for (const { at, sent, tip } of landings(sendings).filter(({ at }) => at > earlier.at)) {
       const shown =
         tip &&
@@ -261,6 +264,17 @@ export function* doubtMeansNo(lane: LaneRecord, sendings: Sending[]) {
       const seenAstray = lane
         .all('read pull')
         .some(({ index, shown: { pr } }) => astray && pr === astray.pr && astray.index < index && index < at);
+      // A PR that someone else has merged cannot be merged again.
+      const seenMerged =
+        write.call === 'merge' &&
+        outcome !== 'merged' &&
+        lane.site.pulls.get(write.pr)?.state === 'merged' &&
+        lane
+          .all('read pull')
+          .some(
+            ({ index, shown: { pr, open } }) =>
+              pr === write.pr && !open && earlier.at < index && index < Math.min(at, tookEffectAt),
+          );
       // How long the daemon was down is known only from the wall clock.
       const skipped = lane
         .all('stepped')
@@ -270,7 +284,14 @@ export function* doubtMeansNo(lane: LaneRecord, sendings: Sending[]) {
             index > earlier.at &&
             lane.all('boot').some((boot) => index < boot.index && boot.index < at),
         );
-      if (!shown && !alerted && !seenAstray && !skipped && sent.atMs < earlier.sent.atMs + DOUBT_MS) {
+      if (
+        !shown &&
+        !alerted &&
+        !seenAstray &&
+        !seenMerged &&
+        !skipped &&
+        sent.atMs < earlier.sent.atMs + DOUBT_MS
+      ) {
         yield `the write at ${at} was sent while the merge sent at ${earlier.at} could still happen`;
       }
     }

@@ -98,6 +98,20 @@ export const ARRIVALS = {
     }
     people.ask(dice.chance(0.5) ? stack : stack.toReversed());
   }),
+  'PRs that depend on each other': onForge((people) => {
+    const dice = diceOf(people);
+    const test = people.site.suite.newTest();
+    const first = people.open(dice.pick([[], [], [`bad/${test}`], [`shared/${test % 2}`]]));
+    const second = people.open([], { dependsOn: [Number(first.pr)] });
+    const third = people.open(dice.chance(0.3) ? [`bad/${people.site.suite.newTest()}`] : [], {
+      dependsOn: [Number(dice.pick([first, second]).pr)],
+    });
+    if (dice.chance(0.1)) first.dependsOn.push(Number(third.pr));
+    if (dice.chance(0.7))
+      return people.ask(dice.chance(0.5) ? [first, second, third] : [third, second, first]);
+    people.ask([second, third]);
+    return soon(people, () => people.ask([first]));
+  }),
   'an urgent PR': (people) => void people.enqueue([people.open()], { urgent: true }),
   'a PR that goes alone': (people) => void people.enqueue([people.open()], { alone: true }),
 } satisfies Record<string, Act>;
@@ -154,7 +168,14 @@ export const DISTURBANCES = {
     const batch = diceOf(people).pick(batches);
     return batch !== undefined && people.daemon.call((engine) => engine.cancel(batch.batch_id));
   },
-  'a dequeue': toPull((people, pull) => people.dequeue(pull)),
+  'a dequeue': toPull((people, pull) =>
+    people.site.setup.policy.commentCommands ? people.comment(pull, '/lane cancel') : people.dequeue(pull),
+  ),
+  'an urgent label': hindrance((pull, on) => {
+    pull.wasUrgent = true;
+    return on ? pull.labels.add('hotfix') : pull.labels.delete('hotfix');
+  }),
+  'a webhook': onForge((people) => people.control((lane) => lane.hint({ about: 'pulls', pr: null }))),
   'a landed head is sent again': (people) => {
     const { graph, pulls, tip } = people.site;
     const landed = [...pulls.values()].filter((pull) => !pull.openedByLane && graph.contains(tip, pull.head));

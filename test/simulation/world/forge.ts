@@ -1,6 +1,6 @@
 import { LaneFault } from '../../../src/domain/errors.ts';
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
-import type { MergeOutcome, Pull, PullSummary, Readiness } from '../../../src/domain/pulls.ts';
+import type { ListedPull, MergeOutcome, Pull, Readiness } from '../../../src/domain/pulls.ts';
 import type { Forge, PullHost } from '../../../src/ports/forge.ts';
 import type { Shown, Write } from './journal.ts';
 import type { ForgeSetup } from './setup.ts';
@@ -15,9 +15,8 @@ export function forgeOn(wire: Wire, setup: ForgeSetup): Forge {
     return {
       ...summaryOf(site, pull),
       state: pull.state,
-      title: pull.branch,
       body: '',
-      author: null,
+      dependsOn: pull.dependsOn.map((pr) => `#${pr}`),
       source: { ref: `refs/pull/${pull.pr}/head` },
       readiness: readinessOf(site, shown),
       behind: setup.upToDateReadable && isBehind(site, pull),
@@ -38,10 +37,15 @@ function hostOn(wire: Wire, setup: ForgeSetup): PullHost {
   const { site } = wire;
   const pullOf = (pr: number) => site.pulls.get(pr) as PullRecord;
   const open = () => [...site.pulls.values()].filter((pull) => pull.state === 'open');
-  const notice = () =>
-    wire.request('notice', () => {
+  const notice = ({ pr, topic, body }: { pr?: number; topic?: string; body?: string }) => {
+    const before = site.statusComments.get(pr);
+    return wire.request('notice', () => {
       if (site.outages.has('comments')) throw new LaneFault('remote', 'the forge takes no writes', 'Wait.');
+      // No lane can know of a dead process's write that comes after its own, so that is not held against it.
+      const isOvertaken = !wire.process.alive && site.statusComments.get(pr) !== before;
+      if (topic === 'progress' && !isOvertaken) site.statusComments.set(pr, body);
     });
+  };
   return {
     pulls: {
       listOpen: () => wire.request('list', () => open().map((pull) => summaryOf(site, pull))),
@@ -57,6 +61,7 @@ function hostOn(wire: Wire, setup: ForgeSetup): PullHost {
     },
     rules: {
       readCommitRules: () => Promise.reject(new Error('only `doctor` asks')),
+      readApprovalRules: () => Promise.reject(new Error('only `doctor` asks')),
       read: () =>
         wire.request('rules', () => ({
           protected: site.setup.policy.landing !== 'push',
@@ -90,14 +95,49 @@ function hostOn(wire: Wire, setup: ForgeSetup): PullHost {
           if (pullOf(pr).labels.delete(label)) site.note({ kind: 'withdrew', pr });
         }),
     },
-    notices: { bodyLimit: 60_000, ensureComment: notice, ensureStatus: notice, ensureIssue: notice },
+    commands: {
+      since: (sinceMs) =>
+        wire.request('comments', () => ({
+          comments: site.comments
+            .filter(({ createdAtMs }) => sinceMs !== null && createdAtMs >= sinceMs)
+            .map((comment) => ({ ...comment, by: 'someone', lines: [comment.line] })),
+          completeToMs: site.world.clock.nowMs(),
+        })),
+      commenter: ({ id }, { head }) =>
+        wire.request('commenter', () => {
+          const { mayMerge, head: seen } = site.comments.find((comment) => comment.id === id)!;
+          const headCameFirst = setup.ordersLabels ? head === seen : null;
+          return { by: 'someone', mayMerge, isAdmin: false, isAuthor: false, headCameFirst };
+        }),
+      ensureReaction: notice,
+    },
+    notices: {
+      bodyLimit: 60_000,
+      mention: (pr) => `#${pr}`,
+      ensureComment: notice,
+      ensureStatus: notice,
+      ensureIssue: notice,
+    },
     account: { read: () => wire.request('account', () => ({ name: 'lane', mayWrite: true, admin: false })) },
   };
 }
 
-function summaryOf(site: Site, pull: PullRecord): PullSummary {
+function summaryOf(site: Site, pull: PullRecord): ListedPull {
   const { pr, target, fork, branch, labels } = pull;
-  return { pr, head: site.show(pull).head, target, branch: fork ? null : branch, labels: [...labels] };
+  const details = {
+    title: branch,
+    author: null,
+    url: null,
+    revision: `${pull.draft} ${pull.approved} ${pull.labelling?.id}`,
+  };
+  return {
+    pr,
+    head: site.show(pull).head,
+    target,
+    branch: fork ? null : branch,
+    labels: [...labels],
+    ...details,
+  };
 }
 
 function readinessOf(site: Site, shown: Shown): Readiness {
@@ -109,8 +149,8 @@ function readinessOf(site: Site, shown: Shown): Readiness {
 }
 
 function byRules(site: Site, { head, unmet }: Shown): Readiness {
-  if (unmet.includes('draft')) return { kind: 'unmet', reason: 'it is a draft' };
-  if (unmet.includes('review')) return { kind: 'unmet', reason: 'it needs a review' };
+  if (unmet.includes('draft')) return { kind: 'unmet', reason: 'it is a draft', showsInList: true };
+  if (unmet.includes('review')) return { kind: 'unmet', reason: 'it needs a review', showsInList: true };
   if (unmet.includes('checks')) {
     const state = site.suite.lint(head);
     return state === 'failed'

@@ -31,7 +31,7 @@ export type Fact =
   /** What `run` would have reported as it exited. */
   | { kind: 'settled'; status: LaneStatus }
   | { kind: 'asked'; request: RowRequest; path: string | null }
-  | { kind: 'labelled'; pr: PrId; mayMerge: boolean }
+  | { kind: 'labelled'; pr: PrId; mayMerge: boolean; byComment?: true }
   | { kind: 'withdrew'; pr: PrId }
   | { kind: 'acknowledged'; pr: PrId; row: number; retry: boolean }
   | { kind: 'authorization'; pr: PrId; head: CommitSha; authorized: boolean }

@@ -59,12 +59,37 @@ export class People {
     this.site.note({ kind: 'labelled', pr: pull.pr, mayMerge });
   }
 
+  comment({ pr, head }: PullRecord, line: string, { mayMerge = true, edited = false } = {}) {
+    const { comments, world } = this.site;
+    comments.push({
+      id: `c${comments.length}`,
+      pr: Number(pr),
+      line,
+      head,
+      mayMerge,
+      edited,
+      createdAtMs: world.clock.nowMs(),
+    });
+    if (!mayMerge || edited) return;
+    this.site.note(
+      line === '/lane cancel'
+        ? { kind: 'withdrew', pr }
+        : { kind: 'labelled', pr, mayMerge, byComment: true },
+    );
+  }
+
   /** Asks for these PRs by any of the ways that the lane has. */
   ask(pulls: readonly PullRecord[], options: Options = {}) {
     const { dice } = this.site.world;
-    const { label, strategy } = this.site.setup.policy;
+    const { label, strategy, commentCommands } = this.site.setup.policy;
     if (label !== null && dice.chance(0.6)) for (const pull of pulls) this.label(pull, dice.chance(0.9));
-    else if (strategy === 'serialized' && dice.chance(0.7)) {
+    else if (commentCommands && dice.chance(0.6)) {
+      for (const pull of pulls)
+        this.comment(pull, options.retry ? '/lane retry' : '/lane merge', {
+          mayMerge: dice.chance(0.9),
+          edited: dice.chance(0.05),
+        });
+    } else if (strategy === 'serialized' && dice.chance(0.7)) {
       for (const pull of pulls) void this.requestMerge(pull, dice.pick(['sweep', 'approved', 'relay']));
     } else void this.enqueue(pulls, dice.chance(0.2) ? { ...options, head_sha: undefined } : options);
   }

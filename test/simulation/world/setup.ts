@@ -106,6 +106,7 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
     rebases: dice.chance(0.5),
     ordersLabels: dice.chance(0.6),
   };
+  const label = hosted && dice.chance(0.25) ? 'lane' : null;
   return {
     forge: hosted ? forge : null,
     gate: hosted && dice.chance(0.3) ? 'checks' : 'scripted',
@@ -120,7 +121,11 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
       batchSize: dice.pick([1, 2, 3, 5, 8, 32, 32]),
       landingTimeoutMs: dice.pick([2, 5]) * 60_000,
       pollIntervalMs: dice.pick([30_000, 60_000]),
-      label: hosted && dice.chance(0.25) ? 'lane' : null,
+      label,
+      followHead: label !== null && dice.chance(0.4),
+      urgentLabel: label && 'hotfix',
+      commentCommands: hosted && dice.chance(0.2),
+      statusComment: hosted && dice.chance(0.2),
       onConflict: dice.chance(0.3) ? 'stop' : 'skip',
       onFailure: dice.chance(0.1) ? 'pause' : 'continue',
       postStatus: hosted && dice.chance(0.2),

@@ -36,6 +36,20 @@ export interface PullRecord {
   unknownUntilMs: number;
   alwaysRefused: boolean;
   openedByLane: boolean;
+  dependsOn: number[];
+  /** It has had the urgent label. */
+  wasUrgent?: boolean;
+}
+
+export interface CommentRecord {
+  id: string;
+  pr: number;
+  line: string;
+  createdAtMs: number;
+  edited: boolean;
+  mayMerge: boolean;
+  /** The PR's head when it was written. */
+  head: CommitSha;
 }
 
 /** One lane's repository and its PRs, as they really are. */
@@ -50,6 +64,8 @@ export class Site {
     ['release', this.graph.root],
   ]);
   readonly pulls = new Map<PrId, PullRecord>();
+  readonly comments: CommentRecord[] = [];
+  readonly statusComments = new Map<PrId, string>();
   readonly outages = new Set<Outage>();
   readonly savedResolutions = new Map<string, TreeHash>();
   /** The commits in the lane's mirror, one bit each. */
@@ -126,6 +142,7 @@ export class Site {
       unknownUntilMs: 0,
       alwaysRefused: false,
       openedByLane: false,
+      dependsOn: [],
       ...traits,
     };
     if (!traits.branch) this.move(branch, head);

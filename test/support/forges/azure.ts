@@ -1,6 +1,6 @@
 import type { Incoming, Meaning } from './api.ts';
 import { createFakeWorld } from './fake-world.ts';
-import { type AzureModel, createModel } from './azure/model.ts';
+import { type AzureModel, createModel, identityOf } from './azure/model.ts';
 import { azureRoutes } from './azure/routes.ts';
 
 function classify({ method, path, body }: Incoming): Meaning {
@@ -20,6 +20,8 @@ export async function createAzureWorld() {
     name: 'azure',
     has: { upToDate: true, ownQueue: false, labelOrder: true },
     tokenVariable: 'AZURE_DEVOPS_EXT_PAT',
+    botLogin: identityOf('bot').uniqueName,
+    commentIdSuffix: '.1',
     repoPath: '/acme/Road%20Runner/_git/app',
     forkPath: '/acme/Sandbox/_git/app-fork',
     headRef: () => null,

@@ -15,13 +15,20 @@ export type Actor = Person | 'lane';
 export const displayName = (actor: Actor) => `The ${actor}`;
 
 /** `id` and `atMs` both rise with everything that happens on the forge. */
-interface Stamped {
+export interface Stamped {
   id: number;
   atMs: number;
 }
 
 export type PullEvent = Stamped &
   ({ kind: 'push'; head: CommitSha } | { kind: 'label' | 'unlabel'; label: string; by: Actor });
+
+export interface FakeComment extends Stamped {
+  by: Actor;
+  body: string;
+  edited?: Stamped;
+  reactions?: (Stamped & { name: string })[];
+}
 
 export interface FakePull {
   number: number;
@@ -38,7 +45,9 @@ export interface FakePull {
   reviews: { by: string; state: 'approved' | 'changes' }[];
   /** Oldest first, beginning with the push that opened it. */
   events: PullEvent[];
-  comments: (Stamped & { by: Actor; body: string })[];
+  comments: FakeComment[];
+  /** Oldest first. `indirect`: a comment or a review, and not a change of the PR itself. */
+  changes: (Stamped & { indirect: boolean })[];
   mergeCommit: CommitSha | null;
 }
 
@@ -47,6 +56,7 @@ export interface FakeCheck extends Stamped {
   name: string;
   state: Check['state'];
   summary: string;
+  url?: string | null;
   by: Actor;
 }
 
@@ -94,7 +104,29 @@ export function createFakeState(headRef: (pr: number) => string | null) {
     lagging: new Set<number>(),
     mergedWrongly: new Set<number>(),
 
-    stamp: (): Stamped => (last = { id: last.id + 1, atMs: Math.max(Date.now(), last.atMs + 1) }),
+    /** How far the forge's clock is ahead of the real one. */
+    aheadMs: 0,
+    now: (): Stamped => ({ id: last.id, atMs: Math.max(Date.now() + state.aheadMs, last.atMs) }),
+    stamp: (): Stamped => (last = { id: last.id + 1, atMs: Math.max(state.now().atMs, last.atMs + 1) }),
+    touch: (pull: FakePull, { indirect = false } = {}) =>
+      void pull.changes.push({ ...state.stamp(), indirect }),
+
+    addComment(pull: FakePull, by: Actor, body: string) {
+      pull.comments.push({ by, body, ...state.stamp() });
+      state.touch(pull, { indirect: true });
+      return pull.comments.at(-1);
+    },
+    editComment(pull: FakePull, comment: FakeComment, body: string) {
+      state.touch(pull, { indirect: true });
+      return Object.assign(comment, { body, edited: state.stamp() });
+    },
+    /** False if it was there already. */
+    react(comment: FakeComment, name: string) {
+      if (comment.reactions?.some((reaction) => reaction.name === name)) return false;
+      comment.reactions = [...(comment.reactions ?? []), { name, ...state.stamp() }];
+      return true;
+    },
+
     nextNumber: () => state.pulls.size + state.issues.length + 1,
 
     /** One read of a PR by the lane, which may be stale. `checking`: its mergeability is not known yet. */
@@ -143,6 +175,7 @@ export function createFakeState(headRef: (pr: number) => string | null) {
         reviews: [],
         events: [],
         comments: [],
+        changes: [],
         mergeCommit: null,
         head: branches.get(fields.branch),
         ...fields,
@@ -155,6 +188,7 @@ export function createFakeState(headRef: (pr: number) => string | null) {
     moveHead(pull: FakePull, head: CommitSha) {
       pull.head = head;
       pull.events.push({ kind: 'push', head, ...state.stamp() });
+      state.touch(pull);
       if (pull.fork === 'present') git(path, 'fetch', '-q', forkPath, `refs/heads/${pull.branch}`);
       const ref = headRef(pull.number);
       if (ref && !state.lagging.has(pull.number)) git(path, 'update-ref', ref, head);
@@ -164,6 +198,7 @@ export function createFakeState(headRef: (pr: number) => string | null) {
       if (pull.labels.includes(label) === on) return;
       pull.labels = on ? [...pull.labels, label] : pull.labels.filter((name) => name !== label);
       pull.events.push({ kind: on ? 'label' : 'unlabel', label, by, ...state.stamp() });
+      state.touch(pull);
     },
 
     isUpToDate: (pull: FakePull) => contains(pull.head, branches.get(pull.target)),

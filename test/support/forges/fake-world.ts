@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { commitFiles, readBare } from '../bare-repo.ts';
 import { git } from '../origin.ts';
 import { type Incoming, type Meaning, type Response, serveApi, tokenOf } from './api.ts';
-import { createFakeState, type FakeState, newToken } from './fake-state.ts';
+import { createFakeState, type FakePull, type FakeState, newToken } from './fake-state.ts';
 import { initHosted, serveGit } from './hosted-repo.ts';
 import type { FakeWorld } from './world.ts';
 
@@ -12,6 +12,9 @@ export interface Dialect {
   name: FakeWorld['name'];
   has: FakeWorld['has'];
   tokenVariable: string;
+  botLogin: string;
+  /** What follows the number in a comment's id. */
+  commentIdSuffix?: string;
   /** Where git finds the repository and its fork, such as `/acme/app`. A final `.git` is optional. */
   repoPath: string;
   forkPath: string;
@@ -52,7 +55,7 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
     const response = await route(request);
     if (!response)
       throw new Error(`The ${dialect.name} fake does not know ${request.method} ${request.path}`);
-    return response;
+    return { ...response, headers: { date: new Date(state.now().atMs).toUTCString(), ...response.headers } };
   }
 
   function commitTo(branch: string, parent: string, files) {
@@ -61,9 +64,13 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
     return commit;
   }
 
-  const review = (verdict: 'approved' | 'changes') => async (pr: number) => {
-    pulls.get(pr).reviews = [{ by: 'maintainer', state: verdict }];
-  };
+  async function change(pr: number, fields: Partial<FakePull>) {
+    state.touch(Object.assign(pulls.get(pr), fields), { indirect: 'reviews' in fields });
+  }
+  const review = (verdict: 'approved' | 'changes') => (pr: number) =>
+    change(pr, { reviews: [{ by: 'maintainer', state: verdict }] });
+  const commentOf = (pr: number, id: string) =>
+    pulls.get(pr).comments.find((comment) => comment.id === Number.parseInt(id, 10));
   const tokenFile = join(state.dir, 'token');
   writeFileSync(tokenFile, `${state.token}\n`);
 
@@ -74,6 +81,7 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
     name: dialect.name,
     has: dialect.has,
     token: state.token,
+    botLogin: dialect.botLogin,
     env: { [dialect.tokenVariable]: state.token },
     access: {
       repo: api.url + dialect.repoPath,
@@ -105,16 +113,22 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
     },
     approve: review('approved'),
     requestChanges: review('changes'),
-    dismiss: async (pr) => void (pulls.get(pr).reviews = []),
+    dismiss: (pr) => change(pr, { reviews: [] }),
     label: async (pr, name, by = 'maintainer') => state.setLabel(pulls.get(pr), name, by, true),
     unlabel: async (pr, name) => state.setLabel(pulls.get(pr), name, 'maintainer', false),
-    comment: async (pr, body) => void pulls.get(pr).comments.push({ by: 'stranger', body, ...state.stamp() }),
+    async comment(pr, body, by = 'stranger') {
+      const pull = pulls.get(pr);
+      const { id } = state.addComment(pull, by === 'author' ? pull.author : by, body);
+      return `${id}${dialect.commentIdSuffix ?? ''}`;
+    },
+    editComment: async (pr, id, body) => void state.editComment(pulls.get(pr), commentOf(pr, id), body),
+    describe: (pr, body) => change(pr, { body }),
     async retarget(pr, branch) {
       if (!branches.has(branch)) git(path, 'branch', branch, 'main');
       state.refresh();
-      pulls.get(pr).target = branch;
+      await change(pr, { target: branch });
     },
-    setDraft: async (pr, draft) => void (pulls.get(pr).draft = draft),
+    setDraft: (pr, draft) => change(pr, { draft }),
     close: async (pr) => void (pulls.get(pr).state = 'closed'),
     async deleteFork() {
       for (const pull of pulls.values()) if (pull.fork === 'present') pull.fork = 'deleted';
@@ -136,10 +150,14 @@ export async function createFakeWorld(dialect: Dialect): Promise<FakeWorld & { s
     openPulls: async () =>
       [...pulls.values()].filter((pull) => pull.state === 'open').map((pull) => pull.number),
     comments: async (pr) => pulls.get(pr).comments.map((comment) => comment.body),
+    reactions: async (pr, id) => commentOf(pr, id).reactions?.map(({ name }) => name) ?? [],
     issues: async () => state.issues.map(({ title, body }) => ({ title, body })),
     statuses: async (commit) =>
-      state
-        .checksOn(commit)
-        .map((check) => ({ name: check.name, state: check.state, summary: check.summary })),
+      state.checksOn(commit).map((check) => ({
+        name: check.name,
+        state: check.state,
+        summary: check.summary,
+        url: check.url ?? null,
+      })),
   };
 }

@@ -13,7 +13,7 @@ const PASSWORD = 'only-for-tests-1';
 /** What docs/forges/gitea.md asks for, and no more. */
 const LANE_SCOPES = ['write:repository', 'write:issue', 'read:user', 'read:organization'];
 
-export type GiteaUser = 'owner' | 'lane' | 'author' | 'maintainer' | 'stranger';
+export type GiteaUser = 'owner' | 'lane' | 'author' | 'maintainer' | 'stranger' | 'bot';
 export type GiteaServer = Awaited<ReturnType<typeof startGitea>>;
 
 function findGitea() {
@@ -73,6 +73,8 @@ TYPE = channel
 TYPE = level
 [git.config]
 core.logAllRefUpdates = true
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
 ENABLED = false
 [actions]
@@ -139,13 +141,13 @@ LEVEL = Warn
       units_map: { 'repo.code': code, 'repo.pulls': 'write', 'repo.issues': 'write' },
     });
   const [writers, triagers] = [await team('writers', 'write'), await team('triagers', 'read')];
-  for (const username of ['lane', 'author', 'maintainer', 'stranger'] as const) {
+  for (const username of ['lane', 'author', 'maintainer', 'stranger', 'bot'] as const) {
     const account = { username, email: `${username}@example.invalid`, password: PASSWORD };
     await as('owner', 'POST', '/admin/users', { ...account, must_change_password: false });
     await as(
       'owner',
       'PUT',
-      `/teams/${(username === 'stranger' ? triagers : writers).id}/members/${username}`,
+      `/teams/${(['stranger', 'bot'].includes(username) ? triagers : writers).id}/members/${username}`,
     );
     tokens.set(username, (await mint(username)).token);
   }

@@ -7,7 +7,7 @@ import { scratchDir, until } from '../basics.ts';
 import { type Files, git, gitEnv } from '../origin.ts';
 import { type Incoming, type Meaning, serveApi } from './api.ts';
 import { type GiteaServer, type GiteaUser, startGitea } from './gitea-server.ts';
-import { allows, type ForgeWorld } from './world.ts';
+import { allows, type ForgeWorld, type Person } from './world.ts';
 
 const STATES = {
   pending: 'pending',
@@ -16,6 +16,12 @@ const STATES = {
   skipped: 'skipped',
   aborted: 'failure',
 };
+
+/** Gitea takes `issues` and `pull_request` to include all of their kinds, such as labels and reviews. */
+const WEBHOOK_EVENTS =
+  'create delete fork push issues issue_comment pull_request wiki repository release package status workflow_run workflow_job'.split(
+    ' ',
+  );
 
 /** Call it at the top of a `*.gitea.test.ts` file: one server for the file, and a repository for each world. */
 export function useGitea() {
@@ -90,6 +96,15 @@ async function createGiteaWorld(server: GiteaServer) {
   const onceKnown = (send: () => Promise<unknown>) =>
     until(() => send().catch((error) => (error.status === 404 ? null : Promise.reject(error))));
 
+  /** A person is slower than Gitea's record of the last push. */
+  async function pushRecorded(pr: number) {
+    const { head } = await readPull(pr);
+    await until(async () =>
+      JSON.stringify(await call('owner', 'GET', `/issues/${pr}/timeline`)).includes(head.sha),
+    );
+  }
+  const userFor = (person: Person): GiteaUser => (person === 'admin' ? 'owner' : person);
+
   await server.as('owner', 'POST', '/orgs/acme/repos', { name, private: true, default_branch: 'main' });
   initBare(local, { borrowFrom: bare.path });
   await pushCommit(repo, 'main', null, { README: 'hello\n' });
@@ -103,6 +118,7 @@ async function createGiteaWorld(server: GiteaServer) {
     name: 'gitea',
     has: { upToDate: true, ownQueue: false, labelOrder: true },
     token: credential.token,
+    botLogin: 'bot',
     env: { GITEA_TOKEN: credential.token },
     access: {
       repo: `${api.url}/${repo}`,
@@ -153,19 +169,26 @@ async function createGiteaWorld(server: GiteaServer) {
       }
     },
     async label(pr, label, by = 'maintainer') {
-      // A person is slower than Gitea's record of the last push.
-      const { head } = await readPull(pr);
-      await until(async () =>
-        JSON.stringify(await call('owner', 'GET', `/issues/${pr}/timeline`)).includes(head.sha),
-      );
+      await pushRecorded(pr);
       const { id } =
         (await findLabel(label)) ??
         (await call('owner', 'POST', '/labels', { name: label, color: '#00aa00' }));
-      await call(by, 'POST', `/issues/${pr}/labels`, { labels: [id] });
+      await call(userFor(by), 'POST', `/issues/${pr}/labels`, { labels: [id] });
     },
     unlabel: async (pr, label) =>
       call('maintainer', 'DELETE', `/issues/${pr}/labels/${(await findLabel(label)).id}`),
-    comment: (pr, body) => call('stranger', 'POST', `/issues/${pr}/comments`, { body }),
+    async comment(pr, body, by = 'stranger') {
+      await pushRecorded(pr);
+      const user = by === 'author' ? (await readPull(pr)).user.login : userFor(by);
+      return String((await call(user, 'POST', `/issues/${pr}/comments`, { body })).id);
+    },
+    async editComment(_pr, id, body) {
+      // Gitea's times are whole seconds, so an edit in the comment's first second would not show.
+      const { created_at } = await call('owner', 'GET', `/issues/comments/${id}`);
+      await until(() => Date.now() >= Date.parse(created_at) + 1000);
+      await call('owner', 'PATCH', `/issues/comments/${id}`, { body });
+    },
+    describe: (pr, body) => edit(pr, { body }),
     async retarget(pr, base) {
       if (!bare.branches().includes(base))
         await call('owner', 'POST', '/branches', { new_branch_name: base });
@@ -225,6 +248,8 @@ async function createGiteaWorld(server: GiteaServer) {
     openPulls: async () =>
       (await call('owner', 'GET', '/pulls?state=open&limit=50')).map((pull) => pull.number),
     comments: async (pr) => (await call('owner', 'GET', `/issues/${pr}/comments`)).map(({ body }) => body),
+    reactions: async (_pr, id) =>
+      ((await call('owner', 'GET', `/issues/comments/${id}/reactions`)) ?? []).map(({ content }) => content),
     issues: async () =>
       (await call('owner', 'GET', '/issues?type=issues&limit=50')).map(({ title, body }) => ({
         title,
@@ -235,6 +260,7 @@ async function createGiteaWorld(server: GiteaServer) {
         name: status.context,
         state: Object.keys(STATES).find((state) => STATES[state] === status.status),
         summary: status.description,
+        url: status.target_url || null,
       })),
   };
 
@@ -256,6 +282,14 @@ async function createGiteaWorld(server: GiteaServer) {
     server,
     uploadLfsToFork,
     addDependency,
+    /** For every event. */
+    addWebhook: (url: string, secret: string) =>
+      call('owner', 'POST', '/hooks', {
+        type: 'gitea',
+        active: true,
+        events: WEBHOOK_EVENTS,
+        config: { url, secret, content_type: 'json' },
+      }),
     requestReview: (pr: number) =>
       call('author', 'POST', `/pulls/${pr}/requested_reviewers`, { reviewers: ['maintainer'] }),
     /** Changes the rule that `protect` made, by Gitea's own names for its settings. */

@@ -3,7 +3,7 @@ import type { Incoming, Meaning, Response } from './api.ts';
 import { createFakeWorld } from './fake-world.ts';
 import { createAppRoutes } from './github/app.ts';
 import { answerGraph } from './github/graph.ts';
-import { createModel, defaultTraits, type GitHubTraits } from './github/model.ts';
+import { BOT_LOGIN, createModel, defaultTraits, type GitHubTraits, timeOf } from './github/model.ts';
 import { createRest } from './github/rest.ts';
 import { completed } from './github/spec.ts';
 
@@ -37,6 +37,7 @@ export async function createGitHubWorld({
     name: 'github',
     has: { upToDate: true, ownQueue: true, labelOrder: true },
     tokenVariable: 'GITHUB_TOKEN',
+    botLogin: BOT_LOGIN,
     repoPath: '/acme/app',
     forkPath: '/stranger/app',
     headRef: (pr) => `refs/pull/${pr}/head`,
@@ -46,7 +47,7 @@ export async function createGitHubWorld({
     api(state) {
       const model = createModel(state, traits);
       const [rest, app] = [createRest(model), createAppRoutes(model)];
-      return async (request) => {
+      async function answer(request: Incoming) {
         const status = APP_CALL.test(request.path) ? undefined : model.lagging.shift();
         if (status) return { status, body: { message: status === 401 ? 'Bad credentials' : 'Not Found' } };
         if (request.path === '/api/graphql') return answerGraph(model, request);
@@ -54,6 +55,15 @@ export async function createGitHubWorld({
         const response = bare && completed(request, bare);
         if (response) check?.(request, response);
         return response && tagged(request, response);
+      }
+      return async (request) => {
+        const response: Response = await answer(request);
+        // A reply has a second of its own, like any event. An App's token expires by the real clock.
+        if (!response || APP_CALL.test(request.path)) return response;
+        return {
+          ...response,
+          headers: { ...response.headers, date: new Date(timeOf(state.stamp())).toUTCString() },
+        };
       };
     },
   });

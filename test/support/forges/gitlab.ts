@@ -4,7 +4,7 @@ import { createFakeWorld } from './fake-world.ts';
 import { createModel, type GitLabModel } from './gitlab/model.ts';
 import { gitlabRoutes } from './gitlab/routes.ts';
 
-const STATUS_NOTE = /^<!--.*-->\n\n\*\*merge-lane\*\*: (\w+) for (\w+)\. `(.*)`$/;
+const STATUS_NOTE = /^<!--.*-->\n\n\*\*merge-lane\*\*: (\w+) for (\w+)\. `(.*)`(?: \[Details\]\(<(.*)>\))?$/;
 const STATES = { pending: 'pending', success: 'passed', failure: 'failed' } as const;
 
 function classify({ method, path, body }: Incoming): Meaning {
@@ -23,6 +23,7 @@ export async function createGitLabWorld() {
     name: 'gitlab',
     has: { upToDate: true, ownQueue: true, labelOrder: true },
     tokenVariable: 'GITLAB_TOKEN',
+    botLogin: 'bot',
     repoPath: '/acme/tools/app',
     forkPath: '/stranger/app',
     headRef: (pr) => `refs/merge-requests/${pr}/head`,
@@ -44,7 +45,12 @@ export async function createGitLabWorld() {
       ...(await world.statuses(commit)),
       ...statusNotes()
         .filter(([, , sha]) => commit.startsWith(sha))
-        .map(([, state, , summary]) => ({ name: LANE_STATUS, state: STATES[state], summary })),
+        .map(([, state, , summary, url = null]) => ({
+          name: LANE_STATUS,
+          state: STATES[state],
+          summary,
+          url,
+        })),
     ],
   };
 }

@@ -4,7 +4,8 @@ import type { AccessSettings, ForgeName } from '../../../src/domain/settings.ts'
 import type { Files } from '../origin.ts';
 import type { Api } from './api.ts';
 
-export type Person = 'maintainer' | 'stranger';
+/** A maintainer may merge but is no admin. A stranger and a bot may comment and label, but not merge. */
+export type Person = 'maintainer' | 'stranger' | 'admin' | 'bot';
 
 export interface NewPull {
   /** Default: `topic-1`, `topic-2`, … */
@@ -57,6 +58,8 @@ export interface ForgeWorld {
   readonly access: AccessSettings;
   readonly env: Record<string, string>;
   readonly token: string;
+  /** The bot's login, as the adapter reports it. */
+  readonly botLogin: string;
   /** The lane's API calls, and the faults to inject into them. */
   readonly api: Api;
 
@@ -69,8 +72,14 @@ export interface ForgeWorld {
   dismiss(pr: number): Promise<void>;
   label(pr: number, name: string, by?: Person): Promise<void>;
   unlabel(pr: number, name: string): Promise<void>;
-  /** As a stranger. */
-  comment(pr: number, body: string): Promise<void>;
+  /**
+   * By default as a stranger. Returns its id, as the adapter gives it. A fork's PR is the stranger's. On the fakes, any
+   * other is the maintainer's.
+   */
+  comment(pr: number, body: string, by?: Person | 'author'): Promise<string>;
+  editComment(pr: number, id: string, body: string): Promise<void>;
+  /** Replaces the description. */
+  describe(pr: number, body: string): Promise<void>;
   /** A branch that does not exist is made at the tip of `main`. */
   retarget(pr: number, branch: string): Promise<void>;
   setDraft(pr: number, draft: boolean): Promise<void>;
@@ -91,8 +100,12 @@ export interface ForgeWorld {
   openPulls(): Promise<number[]>;
   /** Everyone's, oldest first. */
   comments(pr: number): Promise<string[]>;
+  /** A thumbs-up or a like reads `+1`. */
+  reactions(pr: number, id: string): Promise<string[]>;
   issues(): Promise<{ title: string; body: string }[]>;
-  statuses(commit: CommitSha): Promise<{ name: string; state: Check['state']; summary: string }[]>;
+  statuses(
+    commit: CommitSha,
+  ): Promise<{ name: string; state: Check['state']; summary: string; url: string | null }[]>;
 
   /** The forge's bare repository. Only read it. */
   readonly path: string;

@@ -27,10 +27,17 @@ export const POLICY: LaneConfig = {
   resolve: [],
   label: null,
   holdLabel: 'hold',
+  urgentLabel: null,
+  priorityLabels: {},
+  trustedBots: [],
+  followHead: false,
+  commentCommands: false,
   pollIntervalMs: 30_000,
   onConflict: 'skip',
   onFailure: 'continue',
   postStatus: false,
+  statusComment: false,
+  dashboardUrl: null,
   flakeIssues: false,
 };
 

@@ -34,6 +34,34 @@ describe('a run', () => {
     expect(world.log).toContain(`Published ${candidate} (attempt 1) as lane/${candidate}\n`);
   });
 
+  test('reads its checks when woken, and again if woken while it read', async () => {
+    const wokenMs = 5 * MINUTE + 1;
+    let first = true;
+    const world = checksWorld((age) => {
+      const passed = age >= wokenMs && !first;
+      if (age >= wokenMs && first) {
+        first = false;
+        gate.wake?.();
+      }
+      return [check('test', passed ? 'passed' : 'pending')];
+    });
+    const gate = world.start();
+    world.clock.after(wokenMs, () => gate.wake?.());
+    expect(await gate.run()).toEqual(green(1));
+    expect(world.polls.filter((at) => at >= wokenMs)).toEqual([wokenMs, wokenMs]);
+  });
+
+  test('keeps the wait that the forge asked for, though woken', async () => {
+    const world = checksWorld((age) => {
+      if (age < SECOND) throw new LaneFault('remote', 'rate limited', 'Wait.', MINUTE);
+      return [check('test', 'passed')];
+    });
+    const gate = world.start();
+    world.clock.after(10 * SECOND, () => gate.wake?.());
+    expect(await gate.run()).toEqual(green(1));
+    expect(world.polls[1]! - world.polls[0]!).toBe(MINUTE);
+  });
+
   test('is red when the last of 130 checks is', async () => {
     const checks = Array.from({ length: 130 }, (_, n) =>
       check(`job ${n + 1}`, n < 129 ? 'passed' : 'failed'),

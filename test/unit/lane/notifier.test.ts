@@ -38,6 +38,7 @@ function setUp() {
       config: { name: 'app', label: null, pollIntervalMs: 30_000 },
       store: { events, notes },
       writesFor,
+      progress: { outdated: () => [], writeFor: () => [] },
       checkForge: async () => {},
       backoff: { blocked: null, rateLimitedUntilMs: 0 },
       clock: { nowMs: () => clock.nowMs() + offsetMs, after: clock.after.bind(clock), sleep: clock.sleep },

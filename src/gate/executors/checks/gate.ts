@@ -14,7 +14,7 @@ import type { Secrets } from '../../../ports/secrets.ts';
 import { plainText } from '../../output/plain-text.ts';
 import { createAttemptPicker } from './attempts.ts';
 import { counts } from './judge.ts';
-import { createPoller } from './poller.ts';
+import { createPoller, type Poller } from './poller.ts';
 import { type RunNote, runNotesIn, type Watch } from './run-notes.ts';
 import { unlessAborted } from './unless-aborted.ts';
 import { verdictOf } from './verdict.ts';
@@ -75,6 +75,8 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
   const { settings, host, repository, refs, logs, secrets, clock, logger, pollIntervalMs } = parts;
   const runs = runNotesIn(parts.notes);
   const pickAttempt = createAttemptPicker({ repository, checks: host.checks, runs });
+
+  const pollers = new Set<Poller>();
 
   /** Runs that are over, and whose notes the store has not dropped yet. */
   const over = new Set<RunId>();
@@ -158,7 +160,17 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       onTrouble: (message) => say(`Could not read the checks, and will try again: ${message}`),
     });
     const save = (latest: Watch): void => runs.set(runId, { ...note, watch: latest });
-    const judgement = await watchChecks({ watch, expected, settings, poller, clock, secrets, save, say });
+    pollers.add(poller);
+    const judgement = await watchChecks({
+      watch,
+      expected,
+      settings,
+      poller,
+      clock,
+      secrets,
+      save,
+      say,
+    }).finally(() => pollers.delete(poller));
     if (judgement === null) return CANCELLED;
 
     const verdict = verdictOf(judgement, { commit, branch: watch.branch, settings, secrets });
@@ -227,6 +239,7 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     start: (request, signal) => run(request, null, signal),
     attach: (request, signal) => run(request, runs.get(request.runId), signal),
     cancel: forget,
+    wake: () => pollers.forEach((poller) => poller.wake()),
     landed: () => Promise.resolve(),
   };
 }

@@ -17,6 +17,8 @@ export interface Poller {
    * throws one that lasts.
    */
   next(dueMs: number): Promise<Check[] | null>;
+  /** Ends the wait for the next turn. A wait after a fault is kept, since the forge may have asked for it. */
+  wake(): void;
 }
 
 export function createPoller(parts: {
@@ -31,6 +33,15 @@ export function createPoller(parts: {
 }): Poller {
   const { checks, commit, clock, pollIntervalMs, signal } = parts;
   let gapMs = FIRST_GAP_MS;
+  let woken = new AbortController();
+  const wake = (): void => woken.abort();
+
+  async function waitForTurn(waitMs: number): Promise<void> {
+    if (signal.aborted) return;
+    signal.addEventListener('abort', wake);
+    await clock.sleep(waitMs, woken.signal);
+    signal.removeEventListener('abort', wake);
+  }
 
   function nextGapMs(): number {
     const current = Math.min(gapMs, pollIntervalMs);
@@ -39,12 +50,14 @@ export function createPoller(parts: {
   }
 
   return {
+    wake,
     async next(dueMs) {
-      let waitMs = Math.min(nextGapMs(), Math.max(0, dueMs - clock.nowMs()));
+      await waitForTurn(Math.min(nextGapMs(), Math.max(0, dueMs - clock.nowMs())));
       let outageBeganMs: number | null = null;
       for (let tries = 1; ; tries += 1) {
-        await clock.sleep(waitMs, signal);
         if (signal.aborted) return null;
+        // A wake from here on may be for a change that this reading misses, so it counts for the next.
+        if (woken.signal.aborted) woken = new AbortController();
         try {
           return await unlessAborted(checks.read(commit), signal);
         } catch (error) {
@@ -68,7 +81,7 @@ export function createPoller(parts: {
             );
           }
           await parts.onTrouble(messageOf(error));
-          waitMs = Math.max(askedMs, nextGapMs());
+          await clock.sleep(Math.max(askedMs, nextGapMs()), signal);
         }
       }
     },

@@ -9,7 +9,11 @@ export const FORK = {
   name: 'app-fork',
   project: { id: '44444444-aaaa-4aaa-8aaa-444444444444', name: 'Sandbox' },
 };
-export const identityOf = (name: Actor) => ({ id: `id-of-${name}`, displayName: name });
+export const identityOf = (name: Actor) => ({
+  id: `id-of-${name}`,
+  displayName: name,
+  uniqueName: `${name}@example.invalid`,
+});
 export const descriptorOf = (name: string) => `Microsoft.IdentityModel.Claims.ClaimsIdentity;tenant\\${name}`;
 
 export const TYPES = {
@@ -50,8 +54,11 @@ export type AzureModel = ReturnType<typeof createModel>;
 /** What Azure DevOps keeps beyond the common state, and how it judges a pull request. */
 export function createModel(state: FakeState) {
   const model = {
-    /** Permission bits. Everyone may read (2) and take part in pull requests (16384); 4 is Contribute. */
-    rights: { lane: 16_390, maintainer: 16_390, stranger: 16_386 } as Record<Actor, number>,
+    /** Permission bits. Everyone may read (2) and take part in pull requests (16384); 4 is Contribute, and 8192 Manage permissions. */
+    rights: { lane: 16_390, maintainer: 16_390, stranger: 16_386, admin: 24_582, bot: 16_386 } as Record<
+      Actor,
+      number
+    >,
     /** Denied on `main` alone. */
     deniedOnMain: {} as Partial<Record<Actor, number>>,
     /** Parts of the API that the token has no scope for, such as `build`. */
@@ -72,7 +79,6 @@ export function createModel(state: FakeState) {
     lockedBranches: new Set<string>(),
     extraBuilds: [] as Record<string, unknown>[],
     activeThreads: new Set<number>(),
-    editedAtMs: new Map<number, number>(),
 
     pipelines() {
       const { checks = [], upToDate } = state.protection ?? {};

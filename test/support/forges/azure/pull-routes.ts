@@ -43,7 +43,7 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
       repository: REPOSITORY,
       title: pull.title,
       description: pull.body || undefined,
-      createdBy: { displayName: creatorOf(pull).name, uniqueName: creatorOf(pull).email },
+      createdBy: { ...identityOf(pull.author), displayName: creatorOf(pull).name },
       status: STATES[pull.state],
       isDraft: pull.draft,
       sourceRefName: pull.fork === 'none' ? fork.name : `refs/pull/${pull.number}/source`,
@@ -127,7 +127,7 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
           content: one.body,
           commentType: 'system' in one ? 'system' : 'text',
           publishedDate: time(one.atMs),
-          lastContentUpdatedDate: time(model.editedAtMs.get(one.id) ?? one.atMs),
+          lastContentUpdatedDate: time(one.edited?.atMs ?? one.atMs),
         },
       ],
     }));
@@ -143,6 +143,7 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
       const pulls = [...state.pulls.values()].reverse();
       const all = pulls.map((pull) => ({
         ...shown(pull),
+        description: pull.body?.slice(0, 400) || undefined,
         labels: pull.labels.length > 0 ? tagsOf(pull) : undefined,
       }));
       return bySkip(request, all.filter(fits));
@@ -200,6 +201,7 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
           id: one.id,
           state: posted(one),
           description: one.summary,
+          targetUrl: one.url,
           context: { name: one.name },
         })),
       );
@@ -207,23 +209,28 @@ export function pullRoutes(state: FakeState, model: AzureModel) {
     'POST /pullRequests/:n/iterations/:i/statuses': onPull(({ body }, pull, { i }) => {
       const commit = pushesOf(pull)[i - 1].head;
       const check = { commit, name: body.context.name, state: POSTED[body.state], summary: body.description };
-      return ok({ ...body, id: state.setCheck({ ...check, by: 'lane' }).id });
+      return ok({ ...body, id: state.setCheck({ ...check, url: body.targetUrl, by: 'lane' }).id });
     }),
     'GET /pullRequests/:n/threads': onPull((_, pull) => list(threadsOf(pull))),
     'POST /pullRequests/:n/threads': onPull(({ body }, pull) => {
       const [{ content }] = body.comments;
       if (content.length > 150_000) return tooLong('comment');
       if (body.status !== 'closed') model.activeThreads.add(pull.number);
-      pull.comments.push({ by: 'lane', body: content, ...state.stamp() });
-      return ok({ id: pull.comments.at(-1).id });
+      return ok({ id: state.addComment(pull, 'lane', content).id });
     }),
     'PATCH /pullRequests/:n/threads/:thread/comments/1': onPull(({ body }, pull, { thread }) => {
       const comment = pull.comments.find(({ id }) => id === Number(thread));
       if (comment.by !== 'lane')
         return refuse(403, 'CommentCannotBeUpdatedException', 'Only its author may edit it.');
       if (body.content.length > 150_000) return tooLong('comment');
-      comment.body = body.content;
+      state.editComment(pull, comment, body.content);
       return ok({ id: 1 });
+    }),
+    'POST /pullRequests/:n/threads/:thread/comments/1/likes': onPull((_, pull, { thread }) => {
+      const comment = pull.comments.find(({ id }) => id === Number(thread));
+      if (!comment) return refuse(404, 'CommentNotFoundException', 'The comment does not exist.');
+      state.react(comment, '+1');
+      return { status: 200, body: '' };
     }),
   };
 }

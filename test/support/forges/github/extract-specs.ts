@@ -18,14 +18,17 @@ const write = (name: string, text: string) =>
   writeFileSync(new URL(`../../../../fixtures/github/${name}`, import.meta.url), `${text.trim()}\n`);
 
 const OPERATIONS = `apps/create-installation-access-token apps/get-repo-installation checks/list-for-ref
-  issues/create issues/create-comment issues/list-comments issues/list-events issues/list-for-repo
+  issues/create issues/create-comment issues/get-comment issues/list-comments issues/list-comments-for-repo
+  issues/list-events issues/list-for-repo reactions/create-for-issue-comment
   issues/remove-label issues/update issues/update-comment pulls/create pulls/get pulls/list pulls/merge
   pulls/update repos/create-commit-status repos/get repos/get-branch repos/get-branch-rules
   repos/get-collaborator-permission-level repos/get-combined-status-for-ref repos/get-repo-ruleset
   repos/list-activities`.split(/\s+/);
 
 const FIELDS = {
-  Query: 'viewer repository',
+  Query: 'viewer repository nodes',
+  Node: 'id',
+  IssueComment: 'id lastEditedAt',
   Actor: 'login',
   User: 'login databaseId name',
   Bot: 'login databaseId',
@@ -34,12 +37,13 @@ const FIELDS = {
   MergeQueue: 'id',
   Ref: 'refUpdateRule branchProtectionRule',
   RefUpdateRule: `requiredApprovingReviewCount requiresConversationResolution requiresLinearHistory
-    requiresSignatures viewerCanPush`,
+    requiresSignatures viewerCanPush requiresCodeOwnerReviews`,
   BranchProtectionRule: `requiredApprovingReviewCount requiresConversationResolution requiresLinearHistory
-    requiresStrictStatusChecks requiresCommitSignatures isAdminEnforced lockBranch`,
+    requiresStrictStatusChecks requiresCommitSignatures isAdminEnforced lockBranch requiresCodeOwnerReviews
+    dismissesStaleReviews requireLastPushApproval`,
   PullRequest: `number state title isDraft headRefOid headRefName baseRefName isCrossRepository headRepository
     mergeable mergeStateStatus reviewDecision labels latestOpinionatedReviews reviewThreads commits stack
-    body author`,
+    body author url`,
   PullRequestStack: 'id',
   PageInfo: 'hasNextPage',
   LabelConnection: 'nodes pageInfo',
@@ -131,7 +135,12 @@ function extractGraph() {
       return `  ${name}${list && `(${list})`}: ${named(field.type)}`;
     });
     const described = schema.getType(type);
-    const kept = described.getInterfaces().filter(({ name }) => name in FIELDS);
+    const kept = described
+      .getInterfaces()
+      .filter(
+        ({ name }) =>
+          name in FIELDS && FIELDS[name].split(' ').every((field) => names.split(/\s+/).includes(field)),
+      );
     const heading = `${isInterfaceType(described) ? 'interface' : 'type'} ${type}`;
     return `${heading}${kept.length > 0 ? ` implements ${kept.join(' & ')}` : ''} {\n${fields.join('\n')}\n}`;
   });

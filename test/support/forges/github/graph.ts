@@ -2,7 +2,7 @@ import { buildSchema, type DocumentNode, executeSync, type GraphQLError, parse, 
 import type { Incoming } from '../api.ts';
 import { displayName } from '../fake-state.ts';
 import { allows } from '../world.ts';
-import { ACTIONS_APP, type Model } from './model.ts';
+import { ACTIONS_APP, type Model, pageOf, timeOf } from './model.ts';
 import { readFixture } from './spec.ts';
 
 // Queries are validated and run against GitHub's own schema, so a wrong field or enum value fails here too.
@@ -82,9 +82,10 @@ export function answerGraph(model: Model, { body }: Incoming) {
       state: pull.state.toUpperCase(),
       title: pull.title,
       body: pull.body,
+      url: pageOf(pull),
       author: {
-        __typename: pull.author === 'lane' && traits.app ? 'Bot' : 'User',
-        login: pull.author,
+        __typename: model.user(pull.author).login.endsWith('[bot]') ? 'Bot' : 'User',
+        login: model.user(pull.author).login.replace('[bot]', ''),
         name: displayName(pull.author),
         databaseId: model.user(pull.author).id,
       },
@@ -112,6 +113,9 @@ export function answerGraph(model: Model, { body }: Incoming) {
       requiredApprovingReviewCount: rules.reviews ?? null,
       requiresConversationResolution: false,
       requiresLinearHistory: false,
+      requiresCodeOwnerReviews: false,
+      dismissesStaleReviews: Boolean(traits.classic.dismissesStale),
+      requireLastPushApproval: false,
       requiresStrictStatusChecks: Boolean(rules.upToDate),
       requiresSignatures: Boolean(traits.classic.signed),
       requiresCommitSignatures: Boolean(traits.classic.signed),
@@ -140,9 +144,18 @@ export function answerGraph(model: Model, { body }: Incoming) {
     };
   }
 
+  function node(id: string) {
+    const comment = [...state.pulls.values()]
+      .flatMap((pull) => pull.comments)
+      .find((one) => `IC_${one.id}` === id);
+    if (!comment) return refusal('NOT_FOUND', `Could not resolve to a node with the global id of '${id}'`);
+    return { __typename: 'IssueComment', id, lastEditedAt: comment.edited ? timeOf(comment.edited) : null };
+  }
+
   const { id, login } = model.user('lane');
   const { data, errors } = runQuery(traits.server ? 'server' : 'cloud', body, {
     repository,
+    nodes: ({ ids }) => ids.map(node),
     viewer: { login, databaseId: id },
   });
   const worded = errors?.map(({ message, path, originalError }) => {

@@ -21,7 +21,7 @@ export interface GitHubTraits {
   /** Whether the account may bypass the ruleset that `protect` makes. */
   bypass: Bypass;
   /** Further settings of the classic rule. */
-  classic: { signed?: boolean; locked?: boolean; othersPush?: boolean };
+  classic: { signed?: boolean; locked?: boolean; othersPush?: boolean; dismissesStale?: boolean };
   /** A query for more PRs than this times out. */
   mostPullsPerQuery: number;
   /** PRs whose checks are too many for any query. */
@@ -67,7 +67,13 @@ export const defaultTraits = (): GitHubTraits => ({
   newTokenAnswers: [],
 });
 
-const USER_IDS = { lane: 1, maintainer: 2, stranger: 3 };
+export const BOT_LOGIN = 'helper[bot]';
+
+/** Whole seconds, as GitHub gives them, with each event in a second of its own. */
+export const timeOf = ({ id }: { id: number }) => new Date(Date.UTC(2030, 0, 1, 0, 0, id)).toISOString();
+export const pageOf = ({ number }: FakePull) => `https://github.invalid/acme/app/pull/${number}`;
+
+const USER_IDS = { lane: 1, maintainer: 2, stranger: 3, admin: 4, bot: 5 };
 const CONCLUSIONS = {
   pending: null,
   passed: 'success',
@@ -119,7 +125,7 @@ export function createModel(state: FakeState, traits: GitHubTraits) {
     lagging: [] as number[],
     user: (actor: Actor) => ({
       id: USER_IDS[actor],
-      login: actor === 'lane' && traits.app ? 'lane[bot]' : actor,
+      login: actor === 'lane' && traits.app ? 'lane[bot]' : actor === 'bot' ? BOT_LOGIN : actor,
     }),
     /** The lane posts statuses, and CI posts check runs. */
     statuses: (commit: string) =>

@@ -1,8 +1,8 @@
 import { type Incoming, router } from '../api.ts';
 import { holdsCommit } from '../hosted-repo.ts';
-import { displayName, type FakePull } from '../fake-state.ts';
+import { displayName, type FakeComment, type FakePull } from '../fake-state.ts';
 import { allows } from '../world.ts';
-import type { Model } from './model.ts';
+import { type Model, pageOf, timeOf } from './model.ts';
 
 const ok = (body: unknown, status = 200) => ({ status, body });
 const no = (status: number, message: string) => ({ status, body: { message, documentation_url: '' } });
@@ -12,11 +12,15 @@ const STATUS_STATES = { pending: 'pending', success: 'passed', failure: 'failed'
 const METHODS = { merge: 'merge', squash: 'squash', rebase: 'linear' } as const;
 const METHOD_NAMES = { merge: 'Merge commits', squash: 'Squash merges', rebase: 'Rebase merges' };
 
+const PERMISSIONS = {
+  lane: { permission: 'write', role_name: 'write' },
+  maintainer: { permission: 'write', role_name: 'write' },
+  stranger: { permission: 'read', role_name: 'triage' },
+  admin: { permission: 'admin', role_name: 'admin' },
+};
+
 const APP = { id: 1, name: 'app', owner: { login: 'acme' } };
 const FORK = { id: 2, name: 'app', owner: { login: 'stranger' } };
-
-/** Whole seconds, as GitHub gives them, with each event in a second of its own. */
-const timeOf = ({ id }: { id: number }) => new Date(Date.UTC(2030, 0, 1, 0, 0, id)).toISOString();
 
 function paged({ query }: Incoming, items: unknown[], wrap = (page: unknown[]): unknown => page) {
   const size = Math.min(Number(query.get('per_page') ?? 30), 100);
@@ -34,12 +38,34 @@ export function createRest(model: Model) {
     number: pull.number,
     state: pull.state === 'open' ? 'open' : 'closed',
     title: pull.title,
+    body: pull.body || null,
+    draft: pull.draft,
+    html_url: pageOf(pull),
+    user: user(pull.author),
+    updated_at: timeOf(pull.changes.at(-1)),
     merged_at: pull.state === 'merged' ? timeOf(pull.events.at(-1)) : null,
     labels: pull.labels.map((name) => ({ name })),
     head: { sha: pull.head, ref: pull.branch, repo: { none: APP, present: FORK, deleted: null }[pull.fork] },
     base: { ref: pull.target, repo: APP },
   });
-  const showComment = ({ id, body, by }) => ({ id, body, user: user(by) });
+  const showComment = (pull: FakePull, comment: FakeComment) => ({
+    id: comment.id,
+    node_id: `IC_${comment.id}`,
+    html_url: `${pageOf(pull)}#issuecomment-${comment.id}`,
+    body: comment.body,
+    user: user(comment.by),
+    created_at: timeOf(comment),
+    // This can move without an edit, and here a reaction moves it.
+    updated_at: timeOf({
+      id: Math.max(comment.id, comment.edited?.id ?? 0, comment.reactions?.at(-1).id ?? 0),
+    }),
+  });
+  const onComment = (route) => (request: Incoming, params) => {
+    const isIt = ({ id }: FakeComment) => id === Number(params.id);
+    const pull = allPulls().find(({ comments }) => comments.some(isIt));
+    return pull ? route(request, pull, pull.comments.find(isIt)) : NOT_FOUND;
+  };
+  const statusCounts = new Map<string, number>();
   const showIssue = ({ number, title, body, by }) => ({ id: number, number, title, body, user: user(by) });
   const tooLong = ({ title = '', body = '' }) =>
     (title.length > 256 || body.length > 65_536) && no(422, 'Too long');
@@ -163,11 +189,7 @@ export function createRest(model: Model) {
         ? no(403, 'Upgrade to GitHub Pro or make this repository public to enable this feature.')
         : paged(request, rulesets(name)),
     'GET /collaborators/:name/permission': (_, { name }) =>
-      ok(
-        name === 'stranger'
-          ? { permission: 'read', role_name: 'triage' }
-          : { permission: 'write', role_name: 'write' },
-      ),
+      ok(PERMISSIONS[name] ?? { permission: 'none', role_name: '' }),
 
     'GET /pulls': (request) =>
       paged(
@@ -208,10 +230,14 @@ export function createRest(model: Model) {
       }));
       return paged(request, all, (check_runs) => ({ total_count: all.length, check_runs }));
     },
-    'POST /statuses/:commit'({ body: { context: name, state: word, description: summary } }, { commit }) {
+    'POST /statuses/:commit'({ body }, { commit }) {
+      const { context: name, state: word, description: summary, target_url: url } = body;
       if (summary.length > 140) return no(422, 'Validation Failed');
+      statusCounts.set(commit, (statusCounts.get(commit) ?? 0) + 1);
+      if (statusCounts.get(commit) > 1000)
+        return no(422, 'This SHA and context has reached the maximum number of statuses.');
       return ok(
-        { id: state.setCheck({ commit, name, summary, state: STATUS_STATES[word], by: 'lane' }).id },
+        { id: state.setCheck({ commit, name, summary, url, state: STATUS_STATES[word], by: 'lane' }).id },
         201,
       );
     },
@@ -232,18 +258,31 @@ export function createRest(model: Model) {
       state.setLabel(pullOf(params), params.name, 'lane', false);
       return ok(showPull(pullOf(params)).labels);
     },
-    'GET /issues/:n/comments': (request, params) => paged(request, pullOf(params).comments.map(showComment)),
-    'POST /issues/:n/comments'({ body }, params) {
-      if (tooLong(body)) return tooLong(body);
-      pullOf(params).comments.push({ by: 'lane', body: body.body, ...state.stamp() });
-      return ok(showComment(pullOf(params).comments.at(-1)), 201);
+    'GET /issues/comments'(request) {
+      const since = Date.parse(request.query.get('since'));
+      const all = allPulls().flatMap((pull) => pull.comments.map((comment) => showComment(pull, comment)));
+      const changed = all.filter((comment) => Date.parse(comment.updated_at) > since);
+      return paged(
+        request,
+        changed.toSorted((a, b) => a.id - b.id),
+      );
     },
-    'PATCH /issues/comments/:id'({ body }, { id }) {
-      const comment = allPulls()
-        .flatMap((pull) => pull.comments)
-        .find((each) => each.id === Number(id));
-      return tooLong(body) || ok(showComment(Object.assign(comment, body)));
-    },
+    'GET /issues/comments/:id': onComment((_, pull, comment) => ok(showComment(pull, comment))),
+    'PATCH /issues/comments/:id': onComment(
+      ({ body }, pull, comment) =>
+        tooLong(body) || ok(showComment(pull, state.editComment(pull, comment, body.body))),
+    ),
+    'POST /issues/comments/:id/reactions': onComment(({ body: { content } }, _, comment) =>
+      ok({ content }, state.react(comment, content) ? 201 : 200),
+    ),
+    'GET /issues/:n/comments': (request, params) =>
+      paged(
+        request,
+        pullOf(params).comments.map((comment) => showComment(pullOf(params), comment)),
+      ),
+    'POST /issues/:n/comments': ({ body }, params) =>
+      tooLong(body) ||
+      ok(showComment(pullOf(params), state.addComment(pullOf(params), 'lane', body.body)), 201),
     'GET /issues': (request) => paged(request, state.issues.filter((issue) => issue.open).map(showIssue)),
     'POST /issues'({ body }) {
       if (tooLong(body)) return tooLong(body);

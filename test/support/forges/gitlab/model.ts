@@ -4,7 +4,7 @@ import { allows, type Protection } from '../world.ts';
 
 export const PROJECT_ID = 7;
 export const FORK_ID = 8;
-export const USERS = { lane: 1, maintainer: 2, stranger: 3 };
+export const USERS = { lane: 1, maintainer: 2, stranger: 3, admin: 4, bot: 5 };
 export const userOf = (name: Actor) => ({
   id: USERS[name],
   username: name,
@@ -66,9 +66,14 @@ export function createModel(state: FakeState) {
   const model = {
     /** Overrides what `protect` implies. */
     settings: {} as Record<string, unknown>,
-    roles: { lane: 30, maintainer: 40, stranger: 20 } as Record<Actor, number>,
+    /** The tests' maintainer is a Developer who may merge, and their admin is GitLab's Maintainer. */
+    roles: { lane: 30, maintainer: 30, stranger: 20, admin: 40, bot: 20 } as Record<Actor, number>,
     /** The rules of `main` besides "maintainers may merge". */
-    mergeGrants: [{ access_level: 40 }, { access_level: 40, user_id: USERS.lane }] as object[],
+    mergeGrants: [
+      { access_level: 40 },
+      { access_level: 40, user_id: USERS.lane },
+      { access_level: 40, user_id: USERS.maintainer },
+    ] as object[],
     groups: new Map<number, number[]>(),
     laneMayMerge: true,
     tokenScopes: ['api'],
@@ -79,6 +84,8 @@ export function createModel(state: FakeState) {
     /** "Pipelines must succeed" is set on the group, and so does not show on the project. */
     groupRequiresPipeline: false,
     automaticRebase: false,
+    /** Null on the free edition, which has no such settings. */
+    approvalSettings: { reset_approvals_on_push: false } as object | null,
     /** Null where none is set. Only a maintainer may read it. */
     pushRule: null as Record<string, unknown> | null,
     squash: new Set<number>(),
@@ -101,6 +108,10 @@ export function createModel(state: FakeState) {
         ...model.settings,
       };
     },
+
+    /** A note or a review moves it only if it is over a minute old. */
+    updatedAtMs: ({ changes }: FakePull) =>
+      changes.reduce((ms, { atMs, indirect }) => (indirect && atMs - ms <= 60_000 ? ms : atMs), 0),
 
     /** The fast-forward method holds for every branch, and for a squash too. */
     isBehind: (pull: FakePull) =>

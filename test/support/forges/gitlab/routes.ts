@@ -1,7 +1,7 @@
 import { git } from '../../origin.ts';
 import { type Incoming, router } from '../api.ts';
 import type { MergeWay } from '../fake-merges.ts';
-import type { Actor, FakePull, FakeState } from '../fake-state.ts';
+import type { Actor, FakeComment, FakePull, FakeState } from '../fake-state.ts';
 import { FORK_ID, type GitLabModel, PROJECT_ID, statusOf, USERS, userOf } from './model.ts';
 
 const STATES = { open: 'opened', merged: 'merged', closed: 'closed' };
@@ -38,12 +38,27 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
     source_project_id: { none: PROJECT_ID, present: FORK_ID, deleted: null }[pull.fork],
     target_project_id: PROJECT_ID,
     labels: pull.labels,
+    web_url: `${url()}/acme/tools/app/-/merge_requests/${pull.number}`,
+    updated_at: time(model.updatedAtMs(pull)),
+    user_notes_count: pull.comments.length,
     squash: model.squash.has(pull.number),
     squash_on_merge: model.squashesOnMerge(pull),
     merge_commit_sha: pull.mergeCommit,
     squash_commit_sha: squashCommits.get(pull.number) ?? null,
     blocking_discussions_resolved: !model.unresolved.has(pull.number),
   });
+  // A list comes from a cache, which a note or a review clears only by moving `updated_at`.
+  const cache = new Map<string, object>();
+  function cached(pull: FakePull) {
+    const fresh = listed(pull);
+    const key = `${pull.number} ${fresh.updated_at}`;
+    if (!cache.has(key))
+      cache.set(key, {
+        user_notes_count: fresh.user_notes_count,
+        detailed_merge_status: model.detailedStatus(pull),
+      });
+    return { ...fresh, ...cache.get(key) };
+  }
   const pipelineOf = (pipeline) => ({
     id: pipeline.id,
     sha: pipeline.sha,
@@ -66,7 +81,33 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
     const pull = state.pulls.get(Number(params.n));
     return pull ? route(request, pull, params) : NOT_FOUND;
   };
-  const noteOf = ({ id, by, body }) => ({ id, author: userOf(by), body });
+  const onNote = (route) =>
+    onPull((request: Incoming, pull: FakePull, { id }) => {
+      const note = pull.comments.find((one) => one.id === Number(id));
+      return note ? route(request, pull, note) : NOT_FOUND;
+    });
+  const noteOf = ({
+    id,
+    by,
+    body,
+    atMs,
+    edited,
+    reactions,
+    system = false,
+  }: FakeComment & { system?: boolean }) => ({
+    id,
+    author: userOf(by),
+    body,
+    system,
+    created_at: time(atMs),
+    updated_at: time(Math.max(atMs, edited?.atMs ?? 0, reactions?.at(-1).atMs ?? 0)),
+  });
+  function editorOf(id: string) {
+    const note = [...state.pulls.values()]
+      .flatMap((pull) => pull.comments)
+      .find((one) => one.id === Number(id));
+    return note ? { lastEditedBy: note.edited ? { id: `gid://gitlab/User/${USERS[note.by]}` } : null } : null;
+  }
   const issueOf = ({ number, by, title, body }) => ({
     iid: number,
     author: userOf(by),
@@ -125,6 +166,12 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
   const project = router('/api/v4/projects/acme%2Ftools%2Fapp', {
     'GET ': () => ok(model.project()),
     'GET /push_rule': () => (model.roles.lane >= 40 ? ok(model.pushRule) : refuse(403, '403 Forbidden')),
+    'GET /approvals': () => (model.approvalSettings ? ok(model.approvalSettings) : NOT_FOUND),
+    'GET /approval_rules': (request) => {
+      const rule = { rule_type: 'any_approver', protected_branches: [{ name: 'main' }] };
+      const reviews = state.protection?.reviews;
+      return paged(request, reviews ? [{ ...rule, approvals_required: reviews }] : []);
+    },
     'GET /members/all/:id': (_, { id }) => {
       const name = Object.keys(USERS).find((key) => USERS[key] === Number(id)) as Actor;
       return model.roles[name] ? ok({ ...userOf(name), access_level: model.roles[name] }) : NOT_FOUND;
@@ -184,7 +231,7 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
         ['state', 'source_branch', 'target_branch'].every(
           (key) => (request.query.get(key) ?? one[key]) === one[key],
         );
-      return paged(request, [...state.pulls.values()].map(listed).filter(fits));
+      return paged(request, [...state.pulls.values()].map(cached).filter(fits));
     },
     'POST /merge_requests': ({ body }) => {
       const { source_branch: branch, target_branch: target, title, description } = body;
@@ -234,18 +281,24 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
           })),
       ),
     ),
-    'GET /merge_requests/:n/notes': onPull((request, pull) => paged(request, pull.comments.map(noteOf))),
-    'POST /merge_requests/:n/notes': onPull(({ body: { body } }, pull) =>
-      writeNote(body, () => {
-        pull.comments.push({ by: 'lane', body, ...state.stamp() });
-        return noteOf(pull.comments.at(-1));
-      }),
-    ),
-    'PUT /merge_requests/:n/notes/:id': onPull(({ body: { body } }, pull, { id }) => {
-      const note = pull.comments.find((one) => one.id === Number(id));
-      if (note.by !== 'lane') return refuse(403, '403 Forbidden');
-      return writeNote(body, () => noteOf(Object.assign(note, { body })));
+    'GET /merge_requests/:n/notes': onPull((request, pull) => {
+      const notes = pull.comments.map(noteOf);
+      return paged(request, request.query.get('sort') === 'asc' ? notes : notes.reverse());
     }),
+    'POST /merge_requests/:n/notes': onPull(({ body: { body } }, pull) =>
+      writeNote(body, () => noteOf(state.addComment(pull, 'lane', body))),
+    ),
+    'GET /merge_requests/:n/notes/:id': onNote((_, __, note) => ok(noteOf(note))),
+    'PUT /merge_requests/:n/notes/:id': onNote(({ body: { body } }, pull, note) =>
+      note.by === 'lane'
+        ? writeNote(body, () => noteOf(state.editComment(pull, note, body)))
+        : refuse(403, '403 Forbidden'),
+    ),
+    'POST /merge_requests/:n/notes/:id/award_emoji': onNote(({ body: { name } }, _, note) =>
+      state.react(note, name === 'thumbsup' ? '+1' : name)
+        ? ok({ name }, 201)
+        : refuse(404, '404 Award Emoji Name has already been taken Not Found'),
+    ),
 
     'GET /issues': (request) => paged(request, state.issues.filter((issue) => issue.open).map(issueOf)),
     'POST /issues': (request) => writeIssue(request, { number: state.nextNumber(), by: 'lane', open: true }),
@@ -268,6 +321,9 @@ export function gitlabRoutes(state: FakeState, model: GitLabModel, url: () => st
   });
   const graph = router('/api', {
     'POST /graphql': ({ body }) => {
+      const notes = [...body.query.matchAll(/(\w+): note\(id: "gid:\/\/gitlab\/Note\/(\d+)"\)/g)];
+      if (notes.length > 0)
+        return ok({ data: Object.fromEntries(notes.map(([, alias, id]) => [alias, editorOf(id)])) });
       if (body.variables.path !== 'acme/tools/app') return ok({ data: { project: null } });
       const squashOption = model.branchSquash && { option: SQUASH_WORDS[model.branchSquash] };
       const nodes = model.roles.lane >= 40 ? [{ name: 'main', squashOption }] : [];
