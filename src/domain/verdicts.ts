@@ -8,7 +8,10 @@ export interface Failure {
   readonly testsTotal: number;
   /** In a monorepo, the packages that the failures are in, each as `name (folder)`, or its folder alone. */
   readonly packages?: readonly string[];
+  /** The end of the log. */
   readonly excerpt: string;
+  /** The log around its first failure, where one was found. */
+  readonly failureExcerpt?: string;
   readonly timedOut: boolean;
   /** The failing check's page. */
   readonly url: string | null;

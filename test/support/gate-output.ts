@@ -23,7 +23,8 @@ export function readOutput(output: string | Buffer, sizes = [65_536], secrets = 
     at += size;
   }
   log += reader.end();
-  return { log, ...reader.tests(), excerpt: reader.excerpt(), lastLine: reader.lastLine() };
+  const [excerpt, failureExcerpt] = [reader.excerpt(), reader.failureExcerpt()];
+  return { log, ...reader.tests(), excerpt, failureExcerpt, lastLine: reader.lastLine() };
 }
 
 export function knowing(...values: string[]) {

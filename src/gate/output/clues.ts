@@ -1,4 +1,5 @@
 import { fileInId } from './id-files.ts';
+import { type Label, NO_LABEL } from './prefixes.ts';
 
 const MOST_KEPT = 400;
 
@@ -16,19 +17,30 @@ export type Clue =
 
 export interface Clues {
   readonly failures: readonly Clue[];
-  /** For each id that starts with a file, the sections that reported it. */
-  readonly sectionsOf: ReadonlyMap<string, ReadonlySet<Section>>;
+  /** For each id that starts with a file or has a wrapper's label. */
+  readonly origins: ReadonlyMap<string, Origin>;
 }
 
+export interface Origin {
+  /** The id as its runner printed it, with no label. */
+  readonly printed: string;
+  readonly sections: Set<Section>;
+}
+
+/** Reads the lines behind one prefix. */
 export interface ClueReader {
-  /** Quick to search for. A line without this can be left out, unless a runner reads it. */
-  readonly cue: RegExp;
-  /** `prefix` is what Turborepo, pnpm or Docker Compose put before the line. */
-  read(line: string, prefix: string): void;
+  read(line: string, label: Label): void;
   /** A runner has named this test on the line just read. */
-  sawFailure(id: string): void;
+  sawFailure(printed: string, id: string): void;
+}
+
+export interface ClueBook {
+  newReader(): ClueReader;
   clues(): Clues;
 }
+
+export const CLUE_CUE =
+  /RUN {2}v| Duration {2}|location|Directory: | exited \(|: Failed|FAIL|error: |"fail"|test at /;
 
 const NPM_WORKSPACE = /^npm (?:error|ERR!) +(?:at )?location:? (\/.{1,1000})$/;
 
@@ -47,89 +59,81 @@ const MARKS: readonly (readonly [Clue['kind'], RegExp])[] = [
   ['file', /^ ?FAIL (?:.{1,100}? )??(\S{1,500}\.[cm]?[jt]sx?)(?: \(.{1,60}\))?$/],
 ];
 
-/** What one prefix has printed so far. Packages that run side by side have one each. */
-interface Source {
-  section: Section;
-  vitestRuns: number;
-  /** `node --test` prints a test's place on another line than its result. */
-  failedLast: boolean;
-  placeAbove: string | null;
-}
-
-function sectionFor(prefix: string): Section {
-  const [, label = null, mark] = /^(.+?)([: ])test(?::[\w-]+)?:$/.exec(prefix) ?? [];
-  return { folder: mark === ' ' ? label : null, name: mark === ':' ? label : null };
-}
-
 /** The copy lets go of the chunk that the text was sliced from. */
 function copyOf(text: string): string {
   return Buffer.from(text).toString();
 }
 
-/** Notes what a log says about where its failures are. None of it is believed until the checkout bears it out. */
-export function createClueReader(): ClueReader {
-  const failures = new Map<string, Clue>();
-  const sectionsOf = new Map<string, Set<Section>>();
-  const sources = new Map<string, Source>();
-  let source = sourceFor('');
+type Note = (kind: Clue['kind'], printed: string | null | undefined, section: Section) => void;
 
-  function sourceFor(prefix: string): Source {
-    const known = sources.get(prefix);
-    if (known !== undefined) return known;
-    const own = copyOf(prefix);
-    const fresh = { section: sectionFor(own), vitestRuns: 0, failedLast: false, placeAbove: null };
-    if (sources.size < MOST_KEPT) sources.set(own, fresh);
-    return fresh;
-  }
+function createReader(note: Note, origins: Map<string, Origin>): ClueReader {
+  let label = NO_LABEL;
+  let section: Section = { ...label };
+  let vitestRuns = 0;
+  /** `node --test` prints a test's place on another line than its result. */
+  let failedLast = false;
+  let placeAbove: string | null = null;
 
-  function note(kind: Clue['kind'], printed: string | null | undefined): void {
-    if (!printed || failures.size >= MOST_KEPT) return;
-    const text = copyOf(printed);
-    failures.set(`${kind} ${source.section.name} ${text}`, { kind, text, section: source.section });
-  }
-
-  function readSectionEdge(line: string, prefix: string): void {
+  function readSectionEdge(line: string): void {
     const vitestRoot = /^ ?RUN {2}v\d\S* (\/.{1,1000})$/.exec(line)?.[1];
     const workspace = NPM_WORKSPACE.exec(line)?.[1];
     if (vitestRoot !== undefined) {
-      source.vitestRuns += 1;
+      vitestRuns += 1;
       // The lines of two runs at once cannot be told apart.
-      if (source.vitestRuns > 1) source.section.folder = null;
-      else source.section = { folder: copyOf(vitestRoot), name: null };
-    } else if (source.vitestRuns > 0 && line.startsWith('   Duration  ')) {
-      source.vitestRuns -= 1;
-      if (source.vitestRuns === 0) source.section = sectionFor(prefix);
+      if (vitestRuns > 1) section.folder = null;
+      else section = { folder: copyOf(vitestRoot), name: null };
+    } else if (vitestRuns > 0 && line.startsWith('   Duration  ')) {
+      vitestRuns -= 1;
+      if (vitestRuns === 0) section = { ...label };
     } else if (workspace !== undefined) {
-      source.section.folder ??= copyOf(workspace);
-      source.section = sectionFor(prefix);
-      source.vitestRuns = 0;
+      section.folder ??= copyOf(workspace);
+      section = { ...label };
+      vitestRuns = 0;
     }
   }
 
   function readNodeTest(line: string): void {
-    if (/^✖ .*ms\)$/.test(line)) note('file', source.placeAbove);
-    source.placeAbove = /^test at (.{1,1000}):\d+:\d+$/.exec(line)?.[1] ?? null;
+    if (/^✖ .*ms\)$/.test(line)) note('file', placeAbove, section);
+    placeAbove = /^test at (.{1,1000}):\d+:\d+$/.exec(line)?.[1] ?? null;
     if (/^\s{0,200}(?:not )?ok /.test(line))
-      source.failedLast = line.includes('not ok') && !/ # (?:TODO|SKIP)/i.test(line);
-    else if (source.failedLast) note('file', /^ {1,200}location: '(.{1,1000}):\d+:\d+'$/.exec(line)?.[1]);
+      failedLast = line.includes('not ok') && !/ # (?:TODO|SKIP)/i.test(line);
+    else if (failedLast) note('file', /^ {1,200}location: '(.{1,1000}):\d+:\d+'$/.exec(line)?.[1], section);
   }
 
   return {
-    cue: /RUN {2}v| Duration {2}|location|Directory: | exited \(|: Failed|FAIL|error: |"fail"|test at /,
-    read(line, prefix) {
-      source = sourceFor(prefix);
-      for (const [kind, mark] of MARKS) note(kind, mark.exec(line)?.[1]);
-      if (line === 'Failed') note('folder', sectionFor(prefix).folder);
+    read(line, latestLabel) {
+      if (latestLabel !== label) section = { ...latestLabel };
+      label = latestLabel;
+      for (const [kind, mark] of MARKS) note(kind, mark.exec(line)?.[1], section);
+      if (line === 'Failed') note('folder', label.folder, section);
       readNodeTest(line);
-      readSectionEdge(line, prefix);
+      readSectionEdge(line);
     },
-    sawFailure(id) {
-      const sections = sectionsOf.get(id);
+    sawFailure(printed, id) {
+      const sections = origins.get(id)?.sections;
       if (sections !== undefined) {
-        if (sections.size < MOST_KEPT) sections.add(source.section);
-      } else if (sectionsOf.size < MOST_KEPT && id.length < 4000 && fileInId(id) !== null)
-        sectionsOf.set(copyOf(id), new Set([source.section]));
+        if (sections.size < MOST_KEPT) sections.add(section);
+      } else if (
+        origins.size < MOST_KEPT &&
+        id.endsWith(printed) &&
+        (id !== printed || fileInId(id) !== null)
+      )
+        origins.set(id, { printed: copyOf(printed), sections: new Set([section]) });
     },
-    clues: () => ({ failures: [...failures.values()], sectionsOf }),
+  };
+}
+
+/** Notes what a log says about where its failures are. None of it is believed until the checkout bears it out. */
+export function createClueBook(): ClueBook {
+  const failures = new Map<string, Clue>();
+  const origins = new Map<string, Origin>();
+  const note: Note = (kind, printed, section) => {
+    if (!printed || failures.size >= MOST_KEPT) return;
+    const text = copyOf(printed);
+    failures.set(`${kind} ${section.name} ${text}`, { kind, text, section });
+  };
+  return {
+    newReader: () => createReader(note, origins),
+    clues: () => ({ failures: [...failures.values()], origins }),
   };
 }

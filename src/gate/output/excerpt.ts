@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder';
 import { LIMITS } from '../../domain/limits.ts';
 
 const LAST_LINE_LENGTH = 500;
@@ -22,6 +23,21 @@ function lastBytes(text: string, limit: number): string {
 export function excerptOf(text: string): string {
   const lines = lastDrawings(text).replaceAll('\r', '').trimEnd().split('\n');
   return lastBytes(lines.slice(-LIMITS.excerptLines).join('\n'), LIMITS.excerptBytes);
+}
+
+const LONGEST_LINE = 2000;
+
+/** The first lines of plain, redacted text, within the limits of an excerpt. No one line may use them up. */
+export function excerptFromStart(lines: readonly string[]): string {
+  const start = Math.max(
+    0,
+    lines.findIndex((line) => line.trim() !== ''),
+  );
+  const shown = lines
+    .slice(start, start + LIMITS.excerptLines)
+    .map((line) => (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line));
+  const bytes = Buffer.from(shown.join('\n')).subarray(0, LIMITS.excerptBytes);
+  return new StringDecoder().write(bytes).trimEnd();
 }
 
 export interface Tail {

@@ -2,12 +2,19 @@ import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
-import type { Report } from './runner.ts';
+
+/** `why` reads the failure's message and trace. */
+type Report = (id: string, why: () => string) => void;
 
 /** With `preserveOrder`, an element is `{ [tag]: children, ':@': attributes }`. */
 const Elements = z.array(z.record(z.string(), z.unknown())).catch([]);
 const Attributes = z
-  .object({ name: z.string().optional(), classname: z.string().optional(), type: z.string().optional() })
+  .object({
+    name: z.string().optional(),
+    classname: z.string().optional(),
+    type: z.string().optional(),
+    message: z.string().optional(),
+  })
   .catch({});
 
 /** A declaration that reads as ASCII is not in UTF-16, though .NET often writes that it is. */
@@ -44,18 +51,27 @@ function outcomeOf(children: unknown): 'failed' | 'skipped' | 'passed' {
   return skip ? 'skipped' : 'passed';
 }
 
+function explanationOf(children: unknown): string {
+  const part = Elements.parse(children).find((each) => 'failure' in each || 'error' in each) ?? {};
+  const message = unescaped(Attributes.parse(part[':@']).message ?? '');
+  const text = Elements.parse(part.failure ?? part.error)
+    .map((node) => (typeof node['#text'] === 'string' ? unescaped(node['#text']) : ''))
+    .join('');
+  return text.includes(message) ? text : `${message}\n${text}`;
+}
+
 function walk(children: unknown, report: Report): void {
-  const failed = new Set<string>();
+  const failed = new Map<string, unknown>();
   for (const element of Elements.parse(children)) {
     const nested = element.testsuites ?? element.testsuite;
     if (nested) walk(nested, report);
     if (!('testcase' in element)) continue;
     const outcome = outcomeOf(element.testcase);
     const { id, unique } = identify(element[':@']);
-    if (outcome === 'failed') failed.add(id);
+    if (outcome === 'failed') failed.set(id, element.testcase);
     else if (outcome === 'passed' && unique) failed.delete(id);
   }
-  for (const id of failed) report(id);
+  for (const [id, parts] of failed) report(id, () => explanationOf(parts));
 }
 
 /** Reports each failed test of a JUnit document. Returns why it cannot be read, or null. */
@@ -73,7 +89,7 @@ export function readJunitXml(bytes: Buffer, report: Report): string | null {
     }
     const parser = new XMLParser({
       preserveOrder: true,
-      ignoreAttributes: (name) => !['name', 'classname', 'type'].includes(name),
+      ignoreAttributes: (name) => !['name', 'classname', 'type', 'message'].includes(name),
       attributeNamePrefix: '',
       processEntities: false,
       parseTagValue: false,

@@ -4,6 +4,7 @@ import { glob } from 'tinyglobby';
 import { messageOf } from '../../domain/errors.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import { readCheckoutFile } from './checkout-file.ts';
+import { excerptFromStart } from './excerpt.ts';
 import { plainText } from './plain-text.ts';
 import { createTestIds, type FailedTests } from './test-ids.ts';
 
@@ -18,6 +19,8 @@ export const JUNIT_LIMITS = {
 export interface JunitResult extends FailedTests {
   /** A sentence for each pattern or file that gave nothing. */
   readonly problems: string[];
+  /** What the report says of the first failure, for a log that shows none. */
+  readonly excerpt: string;
 }
 
 async function findReports(root: string, patterns: readonly string[], problems: string[]): Promise<string[]> {
@@ -46,6 +49,12 @@ export async function readJunit(
   const problems: string[] = [];
   const root = await realpath(checkoutDir);
   let totalBytes = 0;
+  let excerpt = '';
+  function add(id: string, why: () => string): void {
+    const explanation = ids.isEmpty() ? why() : '';
+    if (explanation) excerpt = excerptFromStart(clean(`${id}\n${explanation}`).split(/[\r\n]/));
+    ids.add(clean(id));
+  }
 
   for (const [index, name] of (await findReports(root, patterns, problems)).entries()) {
     if (index >= JUNIT_LIMITS.files || totalBytes >= JUNIT_LIMITS.totalBytes) {
@@ -58,12 +67,16 @@ export async function readJunit(
       totalBytes += bytes.length;
       // The XML parser is large, and many gates write no report.
       const { readJunitXml } = await import('./junit-xml.ts');
-      const problem = readJunitXml(bytes, (id) => ids.add(clean(id)));
+      const problem = readJunitXml(bytes, add);
       if (problem) problems.push(`${name} ${problem}`);
     } catch (error) {
       problems.push(`${name} was not read: ${messageOf(error)}`);
     }
   }
   const shown = problems.slice(0, JUNIT_LIMITS.problems);
-  return { ...ids.list(), problems: shown.map((problem) => clean(problem).replace(/[\r\n]+/g, ' ')) };
+  return {
+    ...ids.list(),
+    excerpt,
+    problems: shown.map((problem) => clean(problem).replace(/[\r\n]+/g, ' ')),
+  };
 }

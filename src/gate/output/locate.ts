@@ -54,17 +54,30 @@ function findFile(printed: string, section: Section, facts: Facts): string | und
   return only(survey.files.filter((file) => `/${file}`.endsWith(`/${path}`)));
 }
 
-function locateId(id: string, section: Section, facts: Facts): { id: string; file: string | undefined } {
-  const found = fileInId(id);
-  if (found === null) return { id: facts.shorten(id), file: undefined };
-  const { before, path, after, project } = found;
+/** A label says which package a test is in, and so is needless once the id holds the file's full path. */
+function locateId(
+  id: string,
+  printed: string,
+  section: Section,
+  facts: Facts,
+): { id: string; within: Package | undefined } {
+  const found = fileInId(printed);
   // A project's paths start at its own root, and not at that of the run.
-  const file = findFile(path, project === null ? section : { folder: null, name: project }, facts);
-  const tail = `/${posix.normalize(path)}`;
-  const start = file?.endsWith(tail) ? file.slice(0, -tail.length) : null;
+  const file =
+    found &&
+    findFile(found.path, found.project === null ? section : { folder: null, name: found.project }, facts);
+  if (!found || !file) {
+    const byFolder = facts.survey.packages.find(({ folder }) => folder === section.folder);
+    return { id: facts.shorten(id), within: named(section.name, facts) ?? byFolder };
+  }
+  const tail = `/${posix.normalize(found.path)}`;
+  const start = file.endsWith(tail) ? file.slice(0, -tail.length) : null;
   // Flakes are stored by id, so only a path that starts at a package is changed.
   const moved = facts.survey.packages.some(({ folder }) => folder === start);
-  return { id: facts.shorten(moved ? `${before}${file}${after}` : id), file };
+  return {
+    id: facts.shorten(moved ? `${found.before}${file}${found.after}` : id),
+    within: nearest(posix.dirname(file), facts),
+  };
 }
 
 function packageOf(clue: Clue, facts: Facts): Package | undefined {
@@ -83,23 +96,26 @@ function packageOf(clue: Clue, facts: Facts): Package | undefined {
 }
 
 /** The names of the files that `locate` will look for. Null if it has nothing to go by. */
-export function filesToFind({ tests }: FailedTests, { failures }: Clues): Set<string> | null {
+export function filesToFind({ tests }: FailedTests, { failures, origins }: Clues): Set<string> | null {
   const paths = [
-    ...tests.flatMap((id) => fileInId(id)?.path ?? []),
+    ...tests.flatMap((id) => fileInId(origins.get(id)?.printed ?? id)?.path ?? []),
     ...failures.filter(({ kind }) => kind === 'file').map(({ text }) => text),
   ];
-  return paths.length + failures.length === 0 ? null : new Set(paths.map((path) => posix.basename(path)));
+  return paths.length + failures.length + origins.size === 0
+    ? null
+    : new Set(paths.map((path) => posix.basename(path)));
 }
 
 /** Gives the tests paths that are relative to the repository, and finds the packages that failed. */
 export function locate({ tests, total }: FailedTests, clues: Clues, facts: Facts): Located {
   // Two packages may each have a test that was printed with the same id.
-  const located = tests.flatMap((id) =>
-    [...(clues.sectionsOf.get(id) ?? [NO_SECTION])].map((section) => locateId(id, section, facts)),
-  );
+  const located = tests.flatMap((id) => {
+    const { printed = id, sections = [NO_SECTION] } = clues.origins.get(id) ?? {};
+    return [...sections].map((section) => locateId(id, printed, section, facts));
+  });
   const ids = [...new Set(located.map(({ id }) => id))];
   const failed = [
-    ...located.map(({ file }) => (file === undefined ? undefined : nearest(posix.dirname(file), facts))),
+    ...located.map(({ within }) => within),
     ...clues.failures.map((clue) => packageOf(clue, facts)),
   ].flatMap((each) => (each === undefined || each.folder === '.' ? [] : [each]));
   const isMonorepo = new Set(facts.survey.packages.map(({ folder }) => folder)).size > 1;

@@ -18,7 +18,10 @@ export interface OutputReader {
   /** Complete only after `end`. It may be empty: see `orGate`. */
   tests(): FailedTests;
   clues(): Clues;
+  /** The end of the output. */
   excerpt(): string;
+  /** The output around its first failure, if it shows one. */
+  failureExcerpt(): string | null;
 }
 
 /** Reads a gate's output as it comes, in memory that does not grow with it. `shorten` is not applied to the log. */
@@ -52,5 +55,9 @@ export function createOutputReader(
     tests: () => scanner.tests(),
     clues: () => scanner.clues(),
     excerpt: () => tail.excerpt(),
+    failureExcerpt() {
+      const text = scanner.failureExcerpt();
+      return text && shorten(text);
+    },
   };
 }

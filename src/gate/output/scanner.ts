@@ -1,58 +1,117 @@
-import { type Clues, createClueReader } from './clues.ts';
-import type { Report } from './runner.ts';
-import { cargo } from './runners/cargo.ts';
-import { gateResult } from './runners/gate-result.ts';
-import { go } from './runners/go.ts';
-import { jest } from './runners/jest.ts';
-import { nodeSpec } from './runners/node-spec.ts';
-import { playwright } from './runners/playwright.ts';
-import { pytest } from './runners/pytest.ts';
-import { tap } from './runners/tap.ts';
-import { vitest } from './runners/vitest.ts';
-import { createTestIds, type FailedTests } from './test-ids.ts';
+import { CLUE_CUE, type Clues, createClueBook } from './clues.ts';
+import { Findings, type Place } from './findings.ts';
+import { OpenRuns } from './open-runs.ts';
+import { HEADING_CUE, NO_LABEL, type Reading, readingsOf } from './prefixes.ts';
+import { Source } from './source.ts';
+import { createSurroundings } from './surroundings.ts';
+import type { FailedTests } from './test-ids.ts';
 
-const RUNNERS = [pytest, vitest, jest, playwright, tap, nodeSpec, go, cargo, gateResult];
-
-// What CI logs, Docker Compose, Turborepo and pnpm put before each line of a runner's output.
-const LINE_PREFIX =
-  /^(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z(?: |$))?([\w.-]{1,80}[-_]\d{1,3} {1,40}\|(?: |$)|[\w@/.-]{1,120}[: ]test(?::[\w-]{1,30})?:(?: |$))?/;
+const MOST_SOURCES = 400;
 
 export interface Scanner {
   /** Takes plain, redacted text that ends at the end of a line, unless that line is very long. */
   push(text: string): void;
+  /** What follows is complete only after this. */
   end(): void;
   tests(): FailedTests;
   clues(): Clues;
+  /** In the order of the log. */
+  places(): Place[];
+  /** The log around the first failure, if it shows one. */
+  failureExcerpt(): string | null;
 }
 
-/** Finds the failing tests in a log, whichever runners wrote it. */
+function countLines(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) count += 1;
+  return count;
+}
+
+/** Finds the failing tests in a log, whichever runners wrote it and whatever wrapped them. */
 export function createScanner(limit?: number): Scanner {
-  const ids = createTestIds(limit);
-  const clues = createClueReader();
-  const report: Report = (id) => {
-    ids.add(id);
-    clues.sawFailure(id);
-  };
-  const runners = RUNNERS.map((create) => create(report));
+  const [named, unnamed] = [new Findings(limit), new Findings()];
+  const runs = new OpenRuns(limit, ({ findings, certainty }) => {
+    if (!findings.ids.isEmpty()) named.include(findings);
+    else if (certainty === 'stray') unnamed.include(findings);
+  });
+  const book = createClueBook();
+  const surroundings = createSurroundings();
+  /** Of the line being read: its number, and where it starts in the latest text. */
+  let [line, offset] = [1, 0];
   let midLine = false;
+  const cursor = {
+    line: () => line,
+    passage: (linesBefore: number, prefix: string) => surroundings.around(offset, linesBefore, prefix),
+  };
+
+  /** The one that was read longest ago comes first. */
+  const sources = new Map<string, Source>();
+  const busy = new Set<Source>();
+
+  function sourceFor({ prefix, label }: Omit<Reading, 'text'>): Source {
+    const source =
+      sources.get(prefix) ??
+      new Source(structuredClone(prefix), structuredClone(label), { runs, cursor, clues: book.newReader() });
+    sources.delete(prefix);
+    const [oldest] = sources.values();
+    if (oldest && sources.size >= MOST_SOURCES) {
+      oldest.end();
+      sources.delete(oldest.prefix);
+      busy.delete(oldest);
+    }
+    sources.set(source.prefix, source);
+    return source;
+  }
+
+  const cues = [...sourceFor({ prefix: '', label: NO_LABEL }).cues, CLUE_CUE, HEADING_CUE];
+  const cue = new RegExp(cues.map(({ source }) => source).join('|'));
+
+  function read(text: string): void {
+    const hasCue = cue.test(text);
+    if (!hasCue && busy.size === 0) return;
+    for (const reading of readingsOf(text)) {
+      const source = hasCue ? sourceFor(reading) : sources.get(reading.prefix);
+      if (source && (hasCue || busy.has(source))) {
+        source.read(reading.text);
+        if (source.isBusy) busy.add(source);
+        else busy.delete(source);
+      }
+      if (source?.hasRun) return;
+    }
+  }
+
+  const places = (): Place[] =>
+    (named.places.length > 0 ? named : unnamed).places.toSorted((a, b) => a.line - b.line);
 
   return {
     push(text) {
       if (text === '') return;
       const continued = midLine;
       midLine = !text.endsWith('\n');
+      surroundings.push(text);
       // Most of a large log interests no runner, and is never even split into lines.
-      const listening = runners.filter((runner) => runner.busy?.() || runner.cue.test(text));
-      if (listening.length === 0 && !clues.cue.test(text)) return;
-      for (const raw of text.split('\n').slice(continued ? 1 : 0, midLine ? undefined : -1)) {
-        const [start = '', prefix = ''] = LINE_PREFIX.exec(raw) ?? [];
-        const line = raw.slice(start.length).trimEnd();
-        clues.read(line, prefix.trimEnd());
-        for (const runner of listening) runner.read(line);
+      if (busy.size === 0 && !cue.test(text)) {
+        line += countLines(text);
+        return;
+      }
+      for (offset = 0; offset < text.length; line += 1) {
+        const end = text.indexOf('\n', offset);
+        if (offset > 0 || !continued) read(text.slice(offset, end === -1 ? undefined : end));
+        if (end === -1) break;
+        offset = end + 1;
       }
     },
-    end: () => runners.forEach((runner) => runner.end?.()),
-    tests: () => ids.list(),
-    clues: () => clues.clues(),
+    end() {
+      line += 1;
+      for (const source of sources.values()) source.end();
+      runs.finish();
+    },
+    tests: () => named.ids.list(),
+    clues: () => book.clues(),
+    places,
+    failureExcerpt: () =>
+      places()
+        .find(({ passage }) => passage !== null)
+        ?.passage?.() ?? null,
   };
 }

@@ -14,6 +14,11 @@ export interface FailedTests {
 
 export interface TestIds {
   add(id: string): void;
+  /** False if it was not there. */
+  remove(id: string): boolean;
+  include(others: FailedTests): void;
+  clear(): void;
+  isEmpty(): boolean;
   list(): FailedTests;
 }
 
@@ -22,25 +27,52 @@ export function orGate(found: FailedTests): FailedTests {
   return found.tests.length > 0 ? found : { tests: ['gate'], total: 1 };
 }
 
-/** Collects ids in order, each once and on one line. */
+/** On one line, and of bounded length. The copy lets go of the chunk that the id was sliced from. */
+export function tidyId(raw: string): string {
+  const id = plainText(raw)
+    .replace(/[\r\n]+/g, ' ')
+    .trim();
+  return Buffer.from(id.length > LONGEST_ID ? `${id.slice(0, LONGEST_ID)}…` : id).toString();
+}
+
+function digestOf(id: string): string {
+  return createHash('sha256').update(id).digest().toString('latin1', 0, 12);
+}
+
+/** Collects ids in order, each once. */
 export function createTestIds(limit: number = LIMITS.idsPerEvent): TestIds {
-  const tests: string[] = [];
+  const tests = new Set<string>();
   const seen = new Set<string>();
   let total = 0;
+
+  function add(raw: string): void {
+    const id = tidyId(raw);
+    const digest = digestOf(id);
+    if (id === '' || seen.has(digest)) return;
+    if (seen.size < MOST_REMEMBERED) seen.add(digest);
+    total += 1;
+    if (tests.size < limit) tests.add(id);
+  }
+
   return {
-    add(raw) {
-      const id = plainText(raw)
-        .replace(/[\r\n]+/g, ' ')
-        .trim();
-      if (id === '') return;
-      const digest = createHash('sha256').update(id).digest().toString('latin1', 0, 12);
-      if (seen.has(digest)) return;
-      if (seen.size < MOST_REMEMBERED) seen.add(digest);
-      total += 1;
-      if (tests.length >= limit) return;
-      // The copy lets go of the chunk that the id was sliced from.
-      tests.push(Buffer.from(id.length > LONGEST_ID ? `${id.slice(0, LONGEST_ID)}…` : id).toString());
+    add,
+    remove(raw) {
+      const id = tidyId(raw);
+      if (!seen.delete(digestOf(id))) return false;
+      tests.delete(id);
+      total -= 1;
+      return true;
     },
+    include(others) {
+      others.tests.forEach(add);
+      total += others.total - others.tests.length;
+    },
+    clear() {
+      tests.clear();
+      seen.clear();
+      total = 0;
+    },
+    isEmpty: () => total === 0,
     list: () => ({ tests: [...tests], total }),
   };
 }

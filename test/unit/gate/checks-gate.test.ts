@@ -84,6 +84,7 @@ describe('a run', () => {
         tests: ['lint', 't.py::test_a'],
         testsTotal: 2,
         excerpt: 'test:\nFAILED t.py::test_a - [redacted]\n\nFailed: lint, test.',
+        failureExcerpt: 'FAILED t.py::test_a - [redacted]',
         timedOut: false,
         url: 'https://ci.example/7',
       }),

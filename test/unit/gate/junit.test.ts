@@ -34,7 +34,7 @@ test.each([
   ['UTF-8 that is declared as UTF-16', Buffer.from(text.replace('?>', ' encoding="utf-16"?>'))],
   ['a blank first line', Buffer.from(`\n${text}`)],
 ])('reads a report with %s', async (_, bytes) => {
-  expect(await read(bytes)).toEqual({ tests: ['café'], total: 1, problems: [] });
+  expect(await read(bytes)).toEqual({ tests: ['café'], total: 1, excerpt: '', problems: [] });
 });
 
 test.each([
@@ -43,14 +43,14 @@ test.each([
   ['Shift_JIS', '\x93\xfa', '日'],
 ])('reads a report in the %s that it declares', async (encoding, bytes, name) => {
   const report = Buffer.from(`<?xml version="1.0" encoding="${encoding}"?>${failing(bytes)}`, 'latin1');
-  expect(await read(report)).toEqual({ tests: [name], total: 1, problems: [] });
+  expect(await read(report)).toEqual({ tests: [name], total: 1, excerpt: '', problems: [] });
 });
 
 test.each([
   [Buffer.from(text, 'utf16le'), 'r.xml is not UTF-8, or UTF-16 with a byte-order mark'],
   [text.replace('?>', ' encoding="EBCDIC"?>'), 'r.xml cannot be parsed (Unknown encoding)'],
 ])('says when the encoding is why a report was not read (%#)', async (report, problem) => {
-  expect(await read(report)).toEqual({ tests: [], total: 0, problems: [problem] });
+  expect(await read(report)).toEqual({ tests: [], total: 0, excerpt: '', problems: [problem] });
 });
 
 test('a test that passed on a rerun is not named, and one that never did is named once', async () => {
@@ -120,4 +120,10 @@ test('nothing is read through a link, from a pipe, or from outside the checkout'
       problems: [expect.any(String)],
     });
   }
+});
+
+test('the message and trace of the first failure are an excerpt, redacted', async () => {
+  const failure = '<failure message="1 &lt; 2, planted-value"><![CDATA[at cart.c:4]]></failure>';
+  const report = `<testsuite><testcase name="a">${failure}</testcase><testcase name="b"><error>x</error></testcase></testsuite>`;
+  expect((await read(report)).excerpt).toBe('a\n1 < 2, [redacted]\nat cart.c:4');
 });

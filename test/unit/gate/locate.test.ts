@@ -87,6 +87,8 @@ test.each([
   ],
   ['pnpm', `p/tax test: ${FAIL}\np/cart test: ${FAIL}`, [IN_TAX, IN_CART], ['p/tax', CART]],
   ['pnpm, with no test named', 'p/cart test: Done\np/tax test: Failed', ['gate'], ['p/tax']],
+  ['Nx, with no file in the id', '@shop/cart: not ok 1 - adds', ['@shop/cart: adds'], [CART]],
+  ['a task of any name', `p/tax verify:unit: ${FAIL}`, [IN_TAX], ['p/tax']],
   ['Turborepo', `@shop/cart:test: ${FAIL}`, [IN_CART], [CART]],
   [
     'Turborepo, with no test named',

@@ -4,6 +4,28 @@ import { capture, captures, capturesDir, readOutput } from '../../support/gate-o
 
 const logs = captures.filter(({ file }) => file.endsWith('.log'));
 const idsIn = (...lines: string[]) => readOutput(lines.join('\n')).tests;
+const linesOf = (file: string) => capture(file).toString().split('\n');
+const idsOf = (file: string) => captures.find((each) => each.file === file)?.ids ?? [];
+
+/** NN changes from line to line. */
+const PREFIXES = [
+  ['2030-01-02T03:04:NN.6789012Z ', ''],
+  ['unit (20.x)\tRun npm test\t2030-01-02T03:04:NN.6789012Z ', ''],
+  ['unit\tRun tests\t', ''],
+  ['2030-01-02T03:04:NN.678901Z 01O ', ''],
+  ['[2030-01-02T03:04:NN.678Z] ', ''],
+  ['03:04:NN ', ''],
+  ['#12 3.4NN ', ''],
+  ['web-1  | ', ''],
+  ['tests | 2030-01-02T03:04:NN.678901234Z ', ''],
+  ['[0] ', ''],
+  ['@shop/web:test: ', '@shop/web: '],
+  ['web:verify:e2e: ', 'web: '],
+  ['web: ', 'web: '],
+  ['[@shop/web]: ', '@shop/web: '],
+  ['packages/web check: ', 'packages/web: '],
+  ['[03:04:NN] ci-1  | web:unit: ', 'web: '],
+] as const;
 
 test('every capture has its expected ids', () => {
   const stored = globSync('*/*.{log,xml}', { cwd: capturesDir });
@@ -18,18 +40,98 @@ describe.each(logs)('$file', ({ file, ids }) => {
     expect(readOutput(capture(file), [1, 7, 23])).toEqual(whole);
   });
 
-  test.each(['2030-01-02T03:04:05.6789012Z ', 'web-1  | ', '@shop/web:test: ', 'packages/web test: '])(
-    'names them behind %j, with CRLF',
-    (prefix) => {
-      const lines = capture(file).toString().split('\n');
-      expect(idsIn(...lines.map((line) => `${prefix}${line}\r`)).sort()).toEqual(ids);
-    },
-  );
+  test('names them behind any prefix, with CRLF, and keeps the name of a package', () => {
+    // Nx's headings name the package themselves.
+    const hasLabels = file.startsWith('wrappers/');
+    for (const [prefix, label] of PREFIXES) {
+      const lines = linesOf(file).map((line, n) => `${prefix.replace('NN', String(10 + (n % 50)))}${line}\r`);
+      const expected = ids.map((id) => (hasLabels ? id : label + id));
+      expect(idsIn(...lines).sort(), prefix).toEqual(expected);
+    }
+  });
 });
 
-test('a gate that runs every runner names the failures of all', () => {
-  const { tests } = readOutput(Buffer.concat(logs.map(({ file }) => capture(file))));
-  expect(new Set(tests)).toEqual(new Set(logs.flatMap(({ ids }) => ids)));
+test('a gate that runs one runner after another names the failures of all', () => {
+  // A runner with no banner cannot be told from the compiler whose errors its own tests printed.
+  const runs = logs.filter(({ file }) => !/^compilers|broken/.test(file));
+  for (const order of [runs, runs.toReversed()]) {
+    const { tests } = readOutput(Buffer.concat(order.map(({ file }) => capture(file))));
+    expect(new Set(tests)).toEqual(new Set(runs.flatMap(({ ids }) => ids)));
+  }
+});
+
+test('packages that run side by side do not disturb each other', () => {
+  const files = ['mocha/spec.log', 'pytest/default.log', 'cargo/nocapture.log', 'playwright/list.log'];
+  const longest = Math.max(...files.map((file) => linesOf(file).length));
+  const mixed = Array.from({ length: longest }, (_, n) =>
+    files.flatMap((file, p) => (n < linesOf(file).length ? `p${p}:ci: ${linesOf(file)[n]}` : [])),
+  );
+  const expected = files.flatMap((file, p) => idsOf(file).map((id) => `p${p}: ${id}`));
+  expect(idsIn(...mixed.flat()).sort()).toEqual(expected);
+});
+
+describe.each([
+  ['pytest/default.log', 'tests/test_cart.py:17: RuntimeError'],
+  ['vitest/default.log', 'AssertionError: expected 1 to be 2'],
+  ['cargo/default.log', '---- tests::adds_up stdout ----'],
+  ['go/verbose.log', '=== RUN   TestTotal'],
+  ['mocha/spec.log', ' passes'],
+  ['node/spec-24.log', '✔ passes'],
+  ['playwright/list.log', '› passes'],
+  ['unittest/verbose-3.8.log', 'expected failure'],
+  ['ctest/output.log', 'cart.c:4: expected 2, got 1'],
+  ['nextest/default.log', 'stdout ───'],
+  ['maven/default.log', 'Running shop.CartTest'],
+  ['dotnet/default.log', 'Standard Output Messages:'],
+])('what a test prints in %s', (outer, after) => {
+  const lines = linesOf(outer);
+  const at = lines.findIndex((line) => line.includes(after)) + 1;
+  const around = (printed: string[]) => idsIn(...lines.slice(0, at), ...printed, ...lines.slice(at)).sort();
+  const runner = outer.split('/')[0] ?? '';
+  const kin = { dotnet: 'written', maven: 'written', mocha: 'wrappers' }[runner];
+
+  test("names nothing, though it is another runner's whole output", () => {
+    expect(at).toBeGreaterThan(0);
+    for (const { file } of logs.filter((log) => ![runner, kin].includes(log.file.split('/')[0]))) {
+      expect(around(linesOf(file)), file).toEqual(idsOf(outer));
+      expect(around(linesOf(file).map((line) => `[child] ${line}`)), file).toEqual(idsOf(outer));
+    }
+  });
+
+  if (['pytest', 'vitest', 'cargo'].includes(runner)) {
+    test('nor does a run of the same runner', () => {
+      const inner = lines.map((line) => line.replaceAll('cart', 'inner').replaceAll('adds_up', 'inner'));
+      expect(around(inner)).toEqual(idsOf(outer));
+    });
+  }
+});
+
+test('a run that passes names nothing, whatever its tests printed', () => {
+  const printed = [
+    'not ok 1 - a',
+    'FAILED a.py::b',
+    ' FAIL  a.test.js > b',
+    'test b ... FAILED',
+    '--- FAIL: TestB',
+  ];
+  for (const [before, after] of [
+    ['=== test session starts ===', '=== 1 passed in 0.01s ==='],
+    [' RUN  v4.1.0 /project', ' Test Files  1 passed (1)'],
+    ['running 1 test', 'test result: ok. 1 passed; 0 failed'],
+    ['', 'ok  \texample.com/shop\t0.01s'],
+    ['', '  1 passing (2ms)'],
+    ['', '1 example, 0 failures'],
+    ['', 'Ran 1 test in 0.001s'],
+  ])
+    expect(idsIn(before, ...printed, after), after).toEqual([]);
+});
+
+test('a build that failed is named though later tests pass, and a runner after one that crashed', () => {
+  expect(idsIn("a.ts(1,1): error TS2322: Type 'x'", '  ✔ passes', '  1 passing (2ms)')).toEqual(['a.ts']);
+  const crashed = ['=== test session starts ===', 'a.py::b FAILED', 'Segmentation fault'];
+  expect(idsIn(...crashed, ...linesOf('jest/default.log')).sort()).toEqual(
+    ['a.py::b', ...idsOf('jest/default.log')].sort(),
+  );
 });
 
 test.each([

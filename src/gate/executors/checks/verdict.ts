@@ -8,7 +8,7 @@ import type { Verdict } from '../../../domain/verdicts.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { excerptOf } from '../../output/excerpt.ts';
 import { plainText } from '../../output/plain-text.ts';
-import { createScanner } from '../../output/scanner.ts';
+import { createScanner, type Scanner } from '../../output/scanner.ts';
 import { createTestIds, orGate } from '../../output/test-ids.ts';
 import type { Judgement } from './judge.ts';
 
@@ -42,11 +42,15 @@ export function cleaned(check: Check, secrets: Secrets): Check {
   };
 }
 
-function testsOf(check: Check): string[] {
+function scan(check: Check): Scanner {
   const scanner = createScanner(Number.POSITIVE_INFINITY);
   scanner.push(`${check.summary}\n`);
   scanner.end();
-  const { tests } = scanner.tests();
+  return scanner;
+}
+
+function testsOf(check: Check): string[] {
+  const { tests } = scan(check).tests();
   return tests.length > 0 ? tests : [check.name];
 }
 
@@ -65,7 +69,11 @@ function red(
     .map((check) => `${check.name}:\n${check.summary}`);
   const excerpt = excerptOf([...summaries, conclusion].join('\n\n'));
   const url = checks.find((check) => check.url)?.url ?? null;
-  return { result: 'red', failure: { tests, testsTotal: total, excerpt, timedOut, url } };
+  const failureExcerpt = checks.map((check) => scan(check).failureExcerpt()).find(Boolean);
+  return {
+    result: 'red',
+    failure: { tests, testsTotal: total, excerpt, ...(failureExcerpt && { failureExcerpt }), timedOut, url },
+  };
 }
 
 /** Throws a `CandidateFault` for a check that never started, since a PR can change what CI runs. */

@@ -60,7 +60,7 @@ export async function judge(context: GateContext, run: Run, options: JudgeOption
 
   async function red(timeout: string | null): Promise<Verdict> {
     const reports = await options.readReports().catch((error: unknown) => {
-      return { tests: [], total: 0, problems: [secrets.redact(messageOf(error))] };
+      return { tests: [], total: 0, excerpt: '', problems: [secrets.redact(messageOf(error))] };
     });
     for (const problem of reports.problems) await note(`junit: ${problem}`);
     if (timeout !== null) await note(timeout);
@@ -68,7 +68,14 @@ export async function judge(context: GateContext, run: Run, options: JudgeOption
     const tests = await describeFailedTests(found, reader.clues(), { checkout, shorten, secrets });
     const excerpt =
       timeout === null ? reader.excerpt() : excerptOf(`${reader.excerpt()}\n${notice(timeout)}`).trimStart();
-    const failure: Failure = { ...tests, excerpt, timedOut: timeout !== null, url: null };
+    const failureExcerpt = reader.failureExcerpt() ?? (reports.excerpt && shorten(reports.excerpt));
+    const failure: Failure = {
+      ...tests,
+      excerpt,
+      ...(failureExcerpt && { failureExcerpt }),
+      timedOut: timeout !== null,
+      url: null,
+    };
     return { result: 'red', failure };
   }
 

@@ -26,7 +26,9 @@ export function gateResult(report: Report): Runner {
       if (rest === undefined) return;
       // The list ends at the next `key=`, unless that is inside an id's brackets.
       const list = /^"([^"]*)"/.exec(rest)?.[1] ?? rest.replace(/ [\w-]+=(?![^[(]{0,200}[\])]).*/, '');
-      if (!/^(0|none|-)$/.test(list.trim())) splitIds(list).forEach((id) => report(id));
+      if (/^(0|none|-)$/.test(list.trim())) return;
+      for (const id of splitIds(list)) report.failed(id);
+      report.keep();
     },
   };
 }

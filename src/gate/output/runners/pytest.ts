@@ -1,6 +1,9 @@
 import type { Report, Runner } from '../runner.ts';
 
 const HEADINGS_KEPT = 2000;
+const DEEPEST = 8;
+const COUNTS =
+  /^(?:no tests ran|\d+ [a-z ]{1,20}(?:, \d+ [a-z ]{1,20}){0,12}) in \d+\.\d\ds(?: \([\d:]+\))?$/;
 const LONGEST_ID = 4000;
 // A logger writes `ERROR my::module: text` too, but names no file before the colons.
 const ID_START = /^[^\s:][^:]{0,500}?(?:\.\w{1,10}::|\.py(?: - |$))/;
@@ -28,49 +31,79 @@ function idIn(line: string, headings: ReadonlySet<string>): string {
   return headed ?? likely.find(balanced) ?? likely[0] ?? plain;
 }
 
-export function pytest(report: Report): Runner {
-  const headings = new Set<string>();
-  let inTracebacks = false;
-  let named = false;
+interface Session {
+  readonly hasBanner: boolean;
+  readonly headings: Set<string>;
+  /** What tests printed is shown under `tracebacks` and `passes`, and may look like anything. */
+  section: 'progress' | 'tracebacks' | 'passes' | 'summary heading' | 'summary';
+}
 
-  function name(id: string): void {
-    named = true;
-    report(id);
-  }
+const newSession = (hasBanner: boolean): Session => ({ hasBanner, headings: new Set(), section: 'progress' });
+
+function sectionUnder(title: string): Session['section'] {
+  if (title === 'FAILURES' || title === 'ERRORS') return 'tracebacks';
+  if (title === 'PASSES' || title === 'XFAILURES') return 'passes';
+  return title === 'short test summary info' ? 'summary heading' : 'progress';
+}
+
+export function pytest(report: Report): Runner {
+  /** A test may run pytest, and print that session. */
+  const outer: Session[] = [];
+  let session = newSession(false);
 
   /** With -rN and no -v, the headings are the only names. */
-  function endSession(): void {
-    if (!named) headings.forEach((heading) => report(heading));
-    headings.clear();
-    named = false;
+  function nameByHeadings(): void {
+    if (!report.hasFailures()) for (const heading of session.headings) report.failed(heading);
+  }
+
+  function endSession(counts: string): void {
+    if (/(?<!x)failed|error/.test(counts)) nameByHeadings();
+    else report.clear();
+    report.end();
+    session = outer.pop() ?? newSession(false);
+  }
+
+  function readTitle(title: string): void {
+    if (title === 'test session starts') {
+      if (outer.length < DEEPEST) outer.push(session);
+      session = newSession(true);
+      report.startNested();
+    } else if (COUNTS.test(title)) endSession(title);
+    else {
+      session.section = sectionUnder(title);
+      if (session.section === 'tracebacks') report.suspect();
+    }
+  }
+
+  function readResult(line: string): void {
+    const summary = /^(?:FAILED|ERROR) (.+)/.exec(line)?.[1];
+    const parallel = /^\[gw\d+\] (?:\[[ \d%/]+\] )?(?:FAILED|ERROR) (.+)/.exec(line)?.[1];
+    const verbose = /^(\S{1,500}\.py::.{1,2000}?)(?: <- \S+)? (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$/.exec(
+      line,
+    )?.[1];
+    if (summary === undefined) return report.failed(parallel ?? verbose ?? '', 'mention');
+    if (!ID_START.test(summary)) return;
+    if (session.section === 'summary heading') {
+      session.section = 'summary';
+      report.clear();
+    }
+    report.failed(idIn(summary, session.headings), 'mention');
   }
 
   return {
-    cue: /FAILED|ERROR|FAILURES|test session starts/,
-    busy: () => inTracebacks,
-    end: endSession,
+    cue: /FAILED|ERROR|FAILURES|PASSES|test session starts|short test summary| in \d+\.\d\ds/,
+    busy: () => session.section === 'tracebacks' || session.section === 'passes',
+    end: nameByHeadings,
     read(line) {
-      if (line.startsWith('=') && /^=+ .* =+$/.test(line.slice(0, 500))) {
-        inTracebacks = /^=+ (?:FAILURES|ERRORS) =/.test(line);
-        if (line.includes(' test session starts ')) endSession();
-        return;
-      }
-      if (inTracebacks) {
+      const title = line.startsWith('=') ? /^=+ (.*) =+$/.exec(line.slice(0, 500))?.[1] : undefined;
+      if (title !== undefined) readTitle(title);
+      else if (!session.hasBanner && COUNTS.test(line)) endSession(line);
+      else if (session.section === 'tracebacks') {
         const heading = /^_+ (?:ERROR (?:collecting|at \w+ of) )?(?!_ )(.{1,1000}) _+$/.exec(line)?.[1];
-        if (heading && headings.size < HEADINGS_KEPT) headings.add(Buffer.from(heading).toString());
-        // What a failed test printed is shown here, and may look like anything.
-        return;
-      }
-      if (!line.includes('FAILED') && !line.includes('ERROR')) return;
-
-      const summary = /^(?:FAILED|ERROR) (.+)/.exec(line)?.[1];
-      const parallel = /^\[gw\d+\] (?:\[[ \d%/]+\] )?(?:FAILED|ERROR) (.+)/.exec(line)?.[1];
-      const verbose = /^(\S{1,500}\.py::.{1,2000}?)(?: <- \S+)? (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$/.exec(
-        line,
-      )?.[1];
-      if (summary !== undefined) {
-        if (ID_START.test(summary)) name(idIn(summary, headings));
-      } else if (parallel ?? verbose) name(parallel ?? verbose ?? '');
+        if (!heading || session.headings.size >= HEADINGS_KEPT) return;
+        session.headings.add(Buffer.from(heading).toString());
+        report.place('detail');
+      } else if (session.section !== 'passes' && /FAILED|ERROR/.test(line)) readResult(line);
     },
   };
 }

@@ -16,11 +16,15 @@ export function tap(report: Report): Runner {
   /** The latest comment, from the version line to the plan. Null outside them. */
   let heading: string | null = null;
 
+  /** The results still to come, where the plan came first. */
+  let remaining: number | null = null;
+  let results = 0;
+
   /** In tape a result is one assertion, and the test's name is the comment above it. */
   function decide(nextLine: string): void {
     if (unreported === '') return;
     const fromTape = /^ {4}operator: \w+$/.test(nextLine) && heading !== '(anonymous)';
-    report((fromTape && heading) || unreported);
+    report.failed((fromTape && heading) || unreported);
     unreported = '';
   }
 
@@ -35,25 +39,41 @@ export function tap(report: Report): Runner {
       return false;
     }
     if (/^\s*failureType: '(?!subtestsFailed)/.test(line) && indent === latest.indent + 2)
-      report(latest.name);
+      report.failed(latest.name);
     if (line.trim() === '...' && indent <= latest.indent + 2) latest = null;
     return true;
   }
 
+  function end(): void {
+    [heading, remaining, results, failedIndent] = [null, null, 0, -1];
+    report.end();
+  }
+
   function readFrame(line: string): void {
+    const planned = /^1\.\.(\d+)/.exec(line)?.[1];
     if (line.startsWith('TAP version')) {
-      failedIndent = -1;
-      heading = '';
-    } else if (/^1\.\.\d/.test(line)) heading = null;
-    else if (heading !== null && line.startsWith('# ')) heading = line.slice(2);
+      [heading, remaining, results, failedIndent] = ['', null, 0, -1];
+      report.start();
+    } else if (planned !== undefined) {
+      if (planned === '0' || (results > 0 && report.isOpen())) return end();
+      [heading, remaining] = [null, Number(planned)];
+      report.suspect();
+    } else if (/^(?:not )?ok\b/.test(line)) {
+      results += 1;
+      if (remaining !== null) remaining -= 1;
+    } else if (heading !== null && line.startsWith('# ')) heading = line.slice(2);
   }
 
   return {
-    cue: /not ok|TAP version/,
-    busy: () => latest !== null || heading !== null,
+    cue: /not ok|TAP version|1\.\.\d/,
+    busy: () => latest !== null || heading !== null || remaining !== null,
     end: () => decide(''),
     read(line) {
       if (readDetails(line)) return;
+      // The last result may be followed by its subtests, or by comments on it.
+      if (remaining === 0 && !/^[\s#}]/.test(line)) end();
+      // What seemed a run has turned out to be another runner's output.
+      if (!report.isOpen()) [heading, remaining] = [null, null];
       readFrame(line);
       const result = RESULT.exec(line);
       if (!result) return;
@@ -65,6 +85,7 @@ export function tap(report: Report): Runner {
       latest = { name, indent, inDetails: false };
       if (excused) return;
       if (failedIndent <= indent) unreported = name;
+      if (unreported !== '') report.place('detail');
       failedIndent = indent;
     },
   };
