@@ -66,9 +66,9 @@ function deliverFailure(event) {
   const author = String(event.meta?.author ?? 'unknown')
     .replace(/[^\w-]/g, '_')
     .slice(0, 100);
-  const { pr, head_sha, kind, reason, tests, paths, excerpt } = event;
+  const { pr, head_sha, kind, reason, tests, paths, excerpt, failure_excerpt, fails_with } = event;
   const file = join(folder, 'inbox', author, `${event.store_id}-${event.seq}.json`);
-  save(file, { pr, head_sha, kind, reason, tests, paths, excerpt });
+  save(file, { pr, head_sha, kind, reason, tests, paths, excerpt, failure_excerpt, fails_with });
 }
 
 const methods = {

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type EngineSettings, type LaneSettings, longestRetryMs } from '../domain/settings.ts';
 import { createCandidateRefs } from '../git/candidate-refs.ts';
+import { createLogReader } from '../gate/logs/log-reader.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
 import type { Inspector } from '../lane/batch/batches.ts';
 import { createEngine, type LaneParts } from '../lane/engine.ts';
@@ -72,7 +73,16 @@ export async function openEngine(settings: EngineSettings, options: EngineOption
             : await openAdapters(lane, { ...options, clock, settings, store, logs }),
       });
     }
-    return createEngine({ k: settings.k, lanes, store, logs, clock, logger, authorize, inspect });
+    return createEngine({
+      k: settings.k,
+      lanes,
+      store,
+      logs: createLogReader(logs, options.secrets),
+      clock,
+      logger,
+      authorize,
+      inspect,
+    });
   } catch (error) {
     await Promise.all(lanes.map(async ({ adapters }) => adapters?.close()));
     store.close();

@@ -11,6 +11,7 @@ import type { Dashboard } from '../web/dashboard.ts';
 import type { WebhookListener } from '../webhooks/listener.ts';
 import { type ControlPlaneLink, linkControlPlane } from './control-plane-link.ts';
 import { startHook } from './hook.ts';
+import { logEvents } from './log-events.ts';
 import { openEngine } from './open-engine.ts';
 import type { Outbox } from './outbox.ts';
 import { systemClock as clock } from './system-clock.ts';
@@ -52,6 +53,7 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
     authorize: plane?.authorize,
     inspect: options.inspect,
   });
+  logEvents(engine.events, logger);
   let server: RpcServer | undefined;
   let dashboard: Dashboard | undefined;
   let listener: WebhookListener | undefined;

@@ -22,6 +22,7 @@ const aboutRow = {
   pr_title: z.string().nullish(),
   pr_author: z.string().nullish(),
   pr_url: z.string().nullish(),
+  pr_branch: z.string().nullish(),
 };
 
 const failingTests = { tests: z.array(z.string()), tests_total: z.int() };
@@ -96,6 +97,8 @@ export const LaneEvent = z.discriminatedUnion('type', [
     ...failingTests,
     paths: z.array(z.string()),
     excerpt: z.string(),
+    failure_excerpt: z.string().optional(),
+    fails_with: PrId.optional(),
     other_tests: z.array(z.string()).optional(),
     run_id: z.string().optional(),
     tree: TreeHash.optional(),
@@ -122,6 +125,7 @@ export const LaneEvent = z.discriminatedUnion('type', [
   event('merged', 'The pinned head is on the branch, merged or squashed.', {
     ...aboutRow,
     commit: CommitSha,
+    run_id: z.string().optional(),
   }),
   event('certified', 'The branch holds a tree that passed.', { tree: TreeHash, commit: CommitSha }),
   event('tree_mismatch', 'The branch does not hold the tree that the plan expected.', {

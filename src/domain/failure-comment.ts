@@ -9,7 +9,7 @@ import {
   type Setting,
 } from './comment-parts.ts';
 import type { EventOf } from './events.ts';
-import { namesTests } from './failure-report.ts';
+import { namesTests, shownExcerpt } from './failure-report.ts';
 import { shortSha } from './ids.ts';
 import { codeBlock, codeSpan, prose } from './markdown.ts';
 
@@ -32,16 +32,21 @@ export function failureComment(
   { isBehind, bodyLimit }: { isBehind: boolean; bodyLimit: number },
 ): string {
   const rivals = event.conflicts_with ?? [];
-  const log = event.excerpt && codeBlock(event.excerpt, Math.max(500, bodyLimit - OTHER_TEXT_CHARS));
+  const { text, keep } = shownExcerpt(event);
+  const log = text && codeBlock(text, Math.max(500, bodyLimit - OTHER_TEXT_CHARS), keep);
+  const logTitle = keep === 'start' ? 'The log at the first failure' : 'The end of the log';
   return paragraphs(
     `**merge-lane did not land ${codeSpan(shortSha(event.head_sha))}: ${headlineOf(event, setting)}.**`,
     list(failedWhere(event), namesTests(event.tests) ? event.tests : [], event.tests_total),
+    event.fails_with === undefined
+      ? ''
+      : `It fails together with ${names([event.fails_with])}, which landed before it.`,
     list('Conflicting paths', event.paths),
     rivals.length > 0 ? `They were changed by ${names(rivals)}.` : '',
     event.kind === 'refused' ? log : '',
     `**What to do:** ${nextSteps(event, setting, isBehind)}`,
     list('These failed only sometimes, so they may be unrelated', event.other_tests ?? []),
-    event.kind !== 'refused' && log ? folded(event.run_id ? 'The end of the log' : 'Details', log) : '',
+    event.kind !== 'refused' && log ? folded(event.run_id ? logTitle : 'Details', log) : '',
     evidenceFor(event, setting),
   );
 }

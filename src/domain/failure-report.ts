@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { prsOf, type Unresolved } from './candidates.ts';
-import type { RowEventDraft } from './events.ts';
-import { type CommitSha, type PrId, shortSha } from './ids.ts';
+import type { EventOf, RowEventDraft } from './events.ts';
+import { type CommitSha, type PrId, prName, shortSha } from './ids.ts';
 import { LIMITS } from './limits.ts';
 import type { Row } from './rows.ts';
 import type { EndedRun } from './runs.ts';
@@ -23,15 +23,22 @@ export function testFailure(row: Row, confirmation: EndedRun, reds: readonly End
   const tests = common.length > 0 ? common : [...failure.tests];
   const others = new Set(lists.flatMap((list) => list.tests).filter((test) => !tests.includes(test)));
   const total = tests.length + Math.max(0, failure.testsTotal - failure.tests.length);
+  const failsWith =
+    confirmation.candidate.steps.at(-1)?.row === row.id ? confirmation.end.failsWith : undefined;
+  const together =
+    failsWith === undefined ? '' : `, together with ${prName(failsWith)}, which landed before it`;
   return {
     type: 'failed',
     kind: failure.timedOut ? 'timeout' : 'tests',
-    reason: failure.timedOut ? 'the gate timed out with it' : `it fails ${whatFailed(tests, total)}`,
+    reason:
+      (failure.timedOut ? 'the gate timed out with it' : `it fails ${whatFailed(tests, total)}`) + together,
     tests,
     tests_total: total,
     other_tests: [...others].slice(0, LIMITS.idsPerEvent),
     paths: [],
     excerpt: failure.excerpt,
+    failure_excerpt: failure.failureExcerpt ?? failure.excerpt,
+    ...(failsWith !== undefined && { fails_with: failsWith }),
     run_id: confirmation.id,
     tree: confirmation.candidate.tree,
     base: confirmation.candidate.base,
@@ -54,6 +61,7 @@ export function conflictFailure(
   if (squashed)
     remedy = `rebase it with \`git rebase --onto ${shortSha(base)} ${shortSha(squashed)}\`, which leaves out what ${branch} has squashed`;
   else if (isUnrelated) remedy = `start it again from ${branch}`;
+  const excerpt = [why, output].filter(Boolean).join('\n');
   return {
     ...NOTHING,
     type: 'failed',
@@ -61,14 +69,23 @@ export function conflictFailure(
     reason: `${what}${why === null ? '' : ` (${why})`}; ${remedy}`,
     remedy,
     paths: paths.slice(0, LIMITS.idsPerEvent),
-    excerpt: [why, output].filter(Boolean).join('\n'),
+    excerpt,
+    failure_excerpt: excerpt,
     base,
     conflicts_with: [...landedRivals],
   };
 }
 
 export function refusalFailure(reason: string): FailedDraft {
-  return { ...NOTHING, type: 'failed', kind: 'refused', reason, excerpt: reason };
+  return { ...NOTHING, type: 'failed', kind: 'refused', reason, excerpt: reason, failure_excerpt: reason };
+}
+
+/** What to show of the log. Where there is room for only a part, `keep` says which end holds the cause. */
+export function shownExcerpt({
+  excerpt,
+  failure_excerpt: around = excerpt,
+}: Pick<EventOf<'failed'>, 'excerpt' | 'failure_excerpt'>): { text: string; keep: 'start' | 'end' } {
+  return { text: around, keep: around === excerpt ? 'end' : 'start' };
 }
 
 /** False for the id `gate`, which stands in where the output names no test. */

@@ -27,14 +27,16 @@ export function rowsThatChanged(
   );
 }
 
+/** Output names files by absolute path too, so every tail of a word may be the path in the repository. */
+export function pathsNamedIn(lines: readonly string[], known: { has(path: string): boolean }): string[] {
+  return lines
+    .flatMap((line) => line.match(PATH_LIKE) ?? [])
+    .flatMap((word) => {
+      const parts = word.replace(/\.$/, '').split('/');
+      return parts.map((_, from) => parts.slice(from).join('/')).find((tail) => known.has(tail)) ?? [];
+    });
+}
+
 function ownersNamedIn(lines: readonly string[], owners: ReadonlyMap<string, RowId | null>): RowId[] {
-  const rows = new Set<RowId>();
-  for (const word of lines.flatMap((line) => line.match(PATH_LIKE) ?? [])) {
-    // Output names files by absolute path too, so every tail of the word may be the path in the repository.
-    const parts = word.replace(/\.$/, '').split('/');
-    const path = parts.map((_, from) => parts.slice(from).join('/')).find((tail) => owners.has(tail));
-    const row = path === undefined ? null : owners.get(path);
-    if (typeof row === 'number') rows.add(row);
-  }
-  return [...rows];
+  return [...new Set(pathsNamedIn(lines, owners).flatMap((path) => owners.get(path) ?? []))];
 }

@@ -1,3 +1,5 @@
+import { cutShort } from './sentences.ts';
+
 const INVISIBLE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const JOINER = '\u2060';
 /** A code span, a PR, an address that would become a link, or a character with a meaning. */
@@ -15,10 +17,11 @@ function defuse(text: string): string {
     .replaceAll('<!--', `<${JOINER}!--`);
 }
 
-/** Text from a PR or a log, as a code block that nothing in it can close. It keeps the end of a long text. */
-export function codeBlock(text: string, limit: number): string {
+/** Text from a PR or a log, as a code block that nothing in it can close. */
+export function codeBlock(text: string, limit: number, keep: 'start' | 'end' = 'end'): string {
   const safe = defuse(text).replace(/`(?=`)/g, `\`${JOINER}`);
-  const kept = safe.length > limit ? `…${safe.slice(-limit).replace(/^[\udc00-\udfff]/, '')}` : safe;
+  const end = safe.length > limit ? `…${safe.slice(-limit).replace(/^[\udc00-\udfff]/, '')}` : safe;
+  const kept = keep === 'end' ? end : cutShort(safe, limit);
   return `\`\`\`text\n${kept.trimEnd()}\n\`\`\``;
 }
 

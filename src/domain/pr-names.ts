@@ -31,6 +31,23 @@ export function canonicalPr(written: PrId, repo: string | null): PrId {
   );
 }
 
+export function isLink(written: PrId): written is string {
+  return LINKED.test(String(written).trim());
+}
+
+/** The lanes whose repository holds every one of these PRs. */
+export function lanesServing<Lane>(
+  links: readonly string[],
+  lanes: readonly Lane[],
+  repoOf: (lane: Lane) => string,
+): Lane[] {
+  const projects = links.map((link) => LINKED.exec(link.trim())?.[1] ?? link);
+  const serving = lanes.filter((lane) => projects.every((project) => sameProject(project, repoOf(lane))));
+  // The host only breaks a tie, because a forge's SSH host may not be that of its pages.
+  const onHost = serving.filter((lane) => projects.every((project) => isAtHost(project, repoOf(lane))));
+  return onHost.length > 0 ? onHost : serving;
+}
+
 /** A PR as a description names it: `#12`, `owner/app#12` or its URL. `repo` is null for the first. */
 export function readReference(text: string): { repo: string | null; pr: number } | null {
   const [, repo, number] = LINKED.exec(text) ?? /^(?:([\w./-]+)[#!]|[#!]?)(\d{1,15})$/.exec(text) ?? [];

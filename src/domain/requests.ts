@@ -18,7 +18,7 @@ export const RowRequest = z.strictObject({
 export type RowRequest = z.infer<typeof RowRequest>;
 
 export const Intake = z.object({
-  accepted: z.array(z.object({ pr: PrId, head_sha: CommitSha, row_id: z.int() })),
+  accepted: z.array(z.object({ pr: PrId, head_sha: CommitSha, row_id: z.int(), lane: z.string() })),
   ignored: z.array(z.object({ pr: PrId, code: z.string(), reason: z.string() })),
 });
 export type Intake = z.infer<typeof Intake>;

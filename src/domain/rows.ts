@@ -45,6 +45,8 @@ export interface Row {
   readonly author?: PullAuthor | null;
   readonly url?: string | null;
   readonly inFork?: boolean;
+  /** The PR's own branch; null in a fork. */
+  readonly headBranch?: string | null;
   readonly priority: number;
   readonly alone: boolean;
   readonly urgent: boolean;

@@ -9,6 +9,8 @@ export interface RunEnd {
   readonly verdict: Verdict;
   readonly hinted: readonly RowId[];
   readonly knownFlaky: boolean;
+  /** The PR that the candidate's last row is known to break with. */
+  readonly failsWith?: PrId | undefined;
 }
 
 export interface Run {
@@ -22,7 +24,7 @@ export interface Run {
 }
 
 /** A run that has just ended, before it is recorded. */
-export interface RunOutcome extends Pick<RunEnd, 'verdict' | 'hinted'> {
+export interface RunOutcome extends Pick<RunEnd, 'verdict' | 'hinted' | 'failsWith'> {
   readonly run: Run;
   /** For an error that another try would only repeat. */
   readonly fault?: CandidateFault;

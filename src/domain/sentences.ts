@@ -15,3 +15,8 @@ export function firstOf(most: number, names: readonly string[], total = names.le
   const shown = names.slice(0, most);
   return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
 }
+
+/** Never ends in half of a character. */
+export function cutShort(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text;
+}

@@ -28,6 +28,7 @@ export const RowView = z.object({
   title: z.string().nullable(),
   author: z.string().nullable(),
   url: z.string().nullable().describe("The PR's page."),
+  head_branch: z.string().nullable().describe("The PR's own branch; null in a fork."),
   queued_at: z.iso.datetime(),
   position: z.int().nullable().describe('Its place among the rows that are ready, from 1.'),
   eta: z.iso.datetime().nullable().describe("When it should land, by the lane's own history."),
@@ -44,6 +45,13 @@ export const RowReport = RowView.extend({
   final: z.boolean(),
   run_ids: z.array(z.string()).describe('The gate runs that held this row, oldest first.'),
   events: z.array(LaneEvent),
+  earlier: z
+    .array(
+      RowView.pick({ row_id: true, head_sha: true, state: true, reason: true, queued_at: true }).extend({
+        run_id: z.string().nullable().describe('The run that failed it.'),
+      }),
+    )
+    .describe("The PR's last ten rows before this one, newest first."),
 });
 export type RowReport = z.infer<typeof RowReport>;
 
@@ -80,6 +88,7 @@ export const LaneStatus = z.object({
   alerts: z.array(Alert),
   notices: z.array(z.string()).describe('Advice that is no alert.'),
   rows: z.array(RowView),
+  in_batch: z.int().describe('How many rows are `testing` or `landing`.'),
   batches: z.array(BatchView),
 });
 export type LaneStatus = z.infer<typeof LaneStatus>;
@@ -110,6 +119,11 @@ export const LogPage = z.object({
   next_offset: z.int(),
   eof: z.boolean().describe('Nothing more has been written so far.'),
   running: z.boolean(),
+  failure_line: z
+    .int()
+    .nullable()
+    .optional()
+    .describe('With `from_failure`: the line of the first failure, or null if the log shows none.'),
 });
 export type LogPage = z.infer<typeof LogPage>;
 

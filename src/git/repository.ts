@@ -114,6 +114,11 @@ export function createRepository(store: Store, committer: Committer): Repository
     return result.stdout.toString().split('\0').filter(Boolean);
   }
 
+  async function addedPaths(from: string, to: string): Promise<string[]> {
+    const args = ['diff-tree', '-r', '--name-only', '--diff-filter=A', '-z', from, to, '--'];
+    return (await git.bytes(args)).toString().split('\0').filter(Boolean);
+  }
+
   async function resolve(prefix: string): Promise<CommitSha | null> {
     if (!/^[0-9a-f]{4,64}$/i.test(prefix)) return null;
     // Unlike a plain rev-parse, this cannot be fooled by a tag that is named like a SHA.
@@ -135,6 +140,7 @@ export function createRepository(store: Store, committer: Committer): Repository
     firstParents: guarded(firstParents),
     firstParentsAfter: guarded(firstParentsAfter),
     changedPaths: guarded(changedPaths),
+    addedPaths: guarded(addedPaths),
     resolve: guarded(resolve),
   };
 }

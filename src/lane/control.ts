@@ -12,7 +12,7 @@ import { reportOf, rowViewer } from './views/rows.ts';
 import { certificateView, type StatusDeps, statusOf } from './views/status.ts';
 
 interface Parts {
-  readonly store: Pick<LaneStore, 'flakes'>;
+  readonly store: Pick<LaneStore, 'flakes' | 'runs'>;
   readonly onForge: boolean;
   readonly poller: Pick<Poller, 'now'>;
   readonly hints: Pick<Hints, 'add'>;
@@ -58,6 +58,8 @@ export function controlOf(
     status: (rowLimit) => statusOf(deps, rowLimit),
     depth: () => queue.rows.count(),
     row: (pr) => ({ ...reportOf(deps, intake.latestRow(pr)), lane: name }),
+    run: (id) => store.runs.get(id),
+    branchName: () => answer(() => branch.resolveName()),
     certificate: (tree) => certificateView(name, certificates.get(tree), deps.clock),
     flakes: () => store.flakes.list(),
     plan: (requests) => answer(() => preview(deps, requests)),

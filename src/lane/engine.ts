@@ -3,7 +3,7 @@ import type { Strategy } from '../domain/facts.ts';
 import type { LaneConfig } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, Engine, LaneControl } from '../ports/engine.ts';
-import type { RunLogs } from '../ports/gate.ts';
+import type { LogReader } from '../ports/gate.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { LaneStore, Store } from '../ports/store.ts';
 import { adaptive } from '../strategies/adaptive/strategy.ts';
@@ -11,6 +11,7 @@ import { bisect } from '../strategies/bisect.ts';
 import type { Inspector } from './batch/batches.ts';
 import { directLane } from './direct-lane.ts';
 import { createLane, type Lane, type LaneAdapters } from './lane.ts';
+import { locate } from './locate.ts';
 import { Slots } from './schedule/slots.ts';
 
 export interface LaneParts {
@@ -27,7 +28,7 @@ export interface EngineParts {
   readonly k: number;
   readonly lanes: readonly LaneParts[];
   readonly store: Store;
-  readonly logs: RunLogs;
+  readonly logs: LogReader;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly authorize?: Authorizer | undefined;
@@ -78,9 +79,12 @@ export function createEngine(parts: EngineParts): Engine {
     events: store.events,
     notes: store.notes('daemon'),
     lane: (name) => pick(controls, name),
+    async laneOf(link) {
+      const onForges = lanes.flatMap(({ control, peer }) => (peer ? [{ ...peer, control }] : []));
+      return (await locate(link, onForges)).control;
+    },
     inFlight: () => slots.inFlight,
-    readLog: (runId, offset) => logs.read(runId, offset),
-    logPath: (runId) => logs.pathOf(runId),
+    logs,
     cancel(batchId) {
       const lane = lanes.find(({ batches }) => batches.get(batchId));
       const batch = lane?.batches.get(batchId);

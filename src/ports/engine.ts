@@ -9,16 +9,17 @@ import type {
   MergeRequest,
   RowRequest,
 } from '../domain/requests.ts';
+import type { Run } from '../domain/runs.ts';
 import type {
   AuditView,
   CertificateView,
   FlakeView,
   LaneStatus,
-  LogPage,
   PlanView,
   RowReport,
   RowView,
 } from '../domain/views.ts';
+import type { LogReader } from './gate.ts';
 import type { Notes } from './notes.ts';
 
 // The engine as `run`, the socket and the dashboard see it. A request that is turned down throws a `Refusal`.
@@ -64,6 +65,9 @@ export interface LaneControl {
   /** How many rows have not ended. */
   depth(): number;
   row(pr: PrId): RowReport;
+  run(id: RunId): Run | null;
+  /** Asks the remote, if the lane has not yet. Null for a `direct` lane that names none. */
+  branchName(): Promise<string | null>;
   certificate(tree: TreeHash): CertificateView | null;
   flakes(): FlakeView[];
   /** The next candidate: of these rows if given, which are not queued, else of the queue. */
@@ -81,10 +85,11 @@ export interface Engine {
   readonly notes: Notes;
   /** The name may be left out when there is one lane. */
   lane(name?: string): LaneControl;
+  /** The lane of the PR at this URL. */
+  laneOf(link: string): Promise<LaneControl>;
   inFlight(): number;
   cancel(batchId: BatchId): void;
-  readLog(runId: RunId, offset: number): Promise<LogPage>;
-  logPath(runId: RunId): string;
+  readonly logs: LogReader;
   /** Recovers what the last process left, and begins work. It does not wait for any remote. */
   start(): Promise<void>;
   /** Finishes a landing in progress, stops the gates and closes the state. */

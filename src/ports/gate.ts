@@ -1,4 +1,5 @@
 import type { BatchId, CommitSha, RunId, TreeHash } from '../domain/ids.ts';
+import type { LogFailure, LogLines, LogMatches } from '../domain/log-views.ts';
 import type { Verdict } from '../domain/verdicts.ts';
 import type { LogPage } from '../domain/views.ts';
 
@@ -54,4 +55,14 @@ export interface RunLogs {
   /** Throws the refusal `unknown_run`. */
   read(runId: RunId, offset: number): Promise<LogPage>;
   pathOf(runId: RunId): string;
+}
+
+/** Each of these throws the refusal `unknown_run`. */
+export interface LogReader extends Omit<RunLogs, 'open'> {
+  /** Fewer than `count` if they are very long. A null `first` gives the last ones. */
+  lines(runId: RunId, first: number | null, count: number): Promise<LogLines>;
+  offsetOf(runId: RunId, line: number): Promise<number>;
+  failures(runId: RunId): Promise<readonly LogFailure[]>;
+  /** The lines that hold this text, in any case. */
+  search(runId: RunId, text: string, signal?: AbortSignal): Promise<LogMatches>;
 }

@@ -58,6 +58,8 @@ export interface Repository {
   firstParentsAfter(tip: CommitSha, forks: readonly CommitSha[]): Promise<Commit[]>;
   /** The paths that `head` changed since it forked from `base`. */
   changedPaths(base: CommitSha, head: CommitSha): Promise<string[]>;
+  /** The files that `to` has and `from` has not. */
+  addedPaths(from: CommitSha | TreeHash, to: TreeHash): Promise<string[]>;
   /** The commit that an abbreviated SHA names, if there is exactly one. */
   resolve(prefix: string): Promise<CommitSha | null>;
 }

@@ -14,6 +14,10 @@ export interface RowReader {
   latest(pr: PrId): Row | null;
   /** The latest row that was asked for, or pinned to, this head. */
   latestAt(pr: PrId, head: CommitSha): Row | null;
+  /** The same PR's rows before this one, newest first. */
+  before(row: Row, limit: number): Row[];
+  /** The last row that was added. */
+  newest(): Row | null;
   /** In queue order. */
   list(state: 'waiting' | 'not_ready', limit?: number): readonly Row[];
   /** How many have not ended. */
@@ -31,6 +35,7 @@ export interface RowTable extends RowReader {
 export interface RunTable {
   /** A new run is live: it bears on waiting rows, and is loaded at the next start. */
   save(run: Run): void;
+  get(id: RunId): Run | null;
   retire(id: RunId): void;
   live(): Run[];
   onTree(tree: TreeHash): Run[];

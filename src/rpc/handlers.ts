@@ -2,9 +2,11 @@ import type { Engine } from '../ports/engine.ts';
 import { openRpcDocument } from './discover.ts';
 import { AheadOfStore } from './errors.ts';
 import type { MethodName, ParsedParams, Result } from './methods.ts';
+import { enqueue, inLaneOf, lanesToPause } from './routing.ts';
 import type { Session } from './session.ts';
 
 const DEFAULT_AUDIT_COMMITS = 50;
+const LINES_BEFORE_FAILURE = 3;
 
 export type Handlers = {
   readonly [Name in MethodName]: (
@@ -18,15 +20,16 @@ export function createHandlers(engine: Engine, onWake: (lane: string) => void): 
   const slots = () => ({ in_flight: engine.inFlight(), k: engine.k });
 
   function setPause(action: 'pause' | 'resume', params: ParsedParams<'lane.pause'>): Result<'lane.pause'> {
-    const lane = engine.lane(params.lane);
-    lane[action](params.reason);
-    return { lane: lane.name, paused: action === 'pause' };
+    const lanes = lanesToPause(engine, params);
+    for (const lane of lanes) lane[action](params.reason);
+    const names = lanes.map(({ name }) => name);
+    return { lane: names.join(', '), lanes: names, paused: action === 'pause' };
   }
 
   return {
     async 'lane.batch'({ lane: name, rows = [] }) {
+      if (rows.length > 0) return { ...(await enqueue(engine, name, rows)), ...slots() };
       const lane = engine.lane(name);
-      if (rows.length > 0) return { ...(await lane.enqueue(rows, 'pushed')), ...slots() };
       lane.wake();
       onWake(lane.name);
       return { accepted: [], ignored: [], ...slots() };
@@ -43,10 +46,16 @@ export function createHandlers(engine: Engine, onWake: (lane: string) => void): 
       const lanes = lane === undefined ? engine.lanes : [engine.lane(lane)];
       return { ...slots(), lanes: lanes.map((each) => each.status()) };
     },
-    'lane.row': ({ lane, pr }) => engine.lane(lane).row(pr),
-    'lane.log': ({ run_id, offset = 0 }) => engine.readLog(run_id, offset),
+    'lane.row': (params) => inLaneOf(engine, params, (lane) => lane.row(params.pr)),
+    async 'lane.log'({ run_id: runId, offset = 0, from_failure: fromFailure }) {
+      const { logs } = engine;
+      if (!fromFailure) return logs.read(runId, offset);
+      const [first] = await logs.failures(runId);
+      const start = first ? await logs.offsetOf(runId, first.line - LINES_BEFORE_FAILURE) : offset;
+      return { ...(await logs.read(runId, start)), failure_line: first?.line ?? null };
+    },
     'lane.plan': ({ lane }) => engine.lane(lane).plan(),
-    'lane.dequeue': ({ lane, pr }) => engine.lane(lane).dequeue(pr),
+    'lane.dequeue': (params) => inLaneOf(engine, params, (lane) => lane.dequeue(params.pr)),
     'lane.cancel'({ batch_id }) {
       engine.cancel(batch_id);
       return { batch_id };

@@ -21,11 +21,20 @@ import {
 } from '../domain/views.ts';
 
 const lane = z.string().optional().describe('The lane. It may be left out when there is only one.');
+const laneOfPr = z
+  .string()
+  .optional()
+  .describe("The lane. It may be left out when there is only one, or with a PR's URL.");
 const anyLane = z.string().optional().describe('Only this lane. Default: every lane.');
-const pr = PrId.describe('An integer on a forge, a branch name on plain git.');
+const pr = PrId.describe('An integer or a URL on a forge, a branch name on plain git.');
 const reason = z.string().max(1000).optional().describe('Shown in `status` and in the event.');
 const slots = { in_flight: z.int(), k: z.int() };
-const PauseState = z.object({ lane: z.string(), paused: z.boolean() });
+const all = z.boolean().optional().describe('Every lane but the `direct` ones, in place of `lane`.');
+const PauseState = z.object({
+  lane: z.string().describe('With `all`, the names with commas between.'),
+  lanes: z.array(z.string()),
+  paused: z.boolean(),
+});
 
 /** What came off the wire is JSON already, and walking a huge `meta` to prove it would stall the daemon. */
 export const WireRow = RowRequest.extend({
@@ -37,7 +46,10 @@ export const METHODS = {
   'lane.batch': {
     description:
       'Queues rows, and answers once they are durable, without waiting for a gate. With no rows it wakes the lane, which then pulls from the control plane.',
-    params: z.strictObject({ lane, rows: z.array(WireRow).optional().describe('The PRs to queue.') }),
+    params: z.strictObject({
+      lane: laneOfPr,
+      rows: z.array(WireRow).optional().describe('The PRs to queue.'),
+    }),
     result: Intake.extend(slots),
   },
   'lane.subscribe': {
@@ -71,7 +83,7 @@ export const METHODS = {
   },
   'lane.row': {
     description: "A PR's latest row, ended or not, with its events.",
-    params: z.strictObject({ lane, pr }),
+    params: z.strictObject({ lane: laneOfPr, pr }),
     result: RowReport,
   },
   'lane.log': {
@@ -79,6 +91,10 @@ export const METHODS = {
     params: z.strictObject({
       run_id: z.string().describe('From a `gate` or `failed` event.'),
       offset: z.int().nonnegative().optional().describe('The `next_offset` of the page before. Default 0.'),
+      from_failure: z
+        .boolean()
+        .optional()
+        .describe('Start a few lines before the first failure, if the log shows one, and not at `offset`.'),
     }),
     result: LogPage,
   },
@@ -89,7 +105,7 @@ export const METHODS = {
   },
   'lane.dequeue': {
     description: 'Takes one row out of the lane.',
-    params: z.strictObject({ lane, pr }),
+    params: z.strictObject({ lane: laneOfPr, pr }),
     result: RowView,
   },
   'lane.cancel': {
@@ -99,12 +115,12 @@ export const METHODS = {
   },
   'lane.pause': {
     description: 'Stops starting and landing batches, urgent rows apart. Rows are still accepted.',
-    params: z.strictObject({ lane, reason }),
+    params: z.strictObject({ lane, all, reason }),
     result: PauseState,
   },
   'lane.resume': {
     description: 'Ends a pause.',
-    params: z.strictObject({ lane, reason }),
+    params: z.strictObject({ lane, all, reason }),
     result: PauseState,
   },
   'lane.request_merge': {

@@ -85,6 +85,9 @@ export function createRowTable(db: Connection, lane: string, owner: string): Row
     },
     owns: (id) => db.column('SELECT 1 FROM rows WHERE id = ? AND owner = ?', id, owner).length > 0,
     latest: (pr) => select('pr = ? ORDER BY id DESC LIMIT 1', String(pr))[0] ?? null,
+    before: ({ pr, id }, limit) =>
+      select('pr = ? AND id < ? ORDER BY id DESC LIMIT +?', String(pr), id, limit),
+    newest: () => select('id = (SELECT max(id) FROM rows WHERE lane = ?)', lane)[0] ?? null,
     latestAt: (pr, head) =>
       select('pr = ? ORDER BY id DESC', String(pr)).find(
         (row) => row.head === head || row.requestedSha === head,

@@ -1,6 +1,6 @@
 import type { TreeHash } from '../domain/ids.ts';
 import type { LandingPlan } from '../domain/plans.ts';
-import type { Certificate, CertificateKey } from '../domain/runs.ts';
+import type { Certificate, CertificateKey, Run } from '../domain/runs.ts';
 import type { Notes } from '../ports/notes.ts';
 import type { CertificateTable, FlakeTable, PlanTable, RunTable } from '../ports/store.ts';
 import type { Connection } from './connection.ts';
@@ -17,6 +17,7 @@ export function createRunTable(db: Connection, lane: string): RunTable {
         const { id } = db.run(sql, run.id, lane, run.candidate.tree, body);
         for (const step of run.candidate.steps) db.run('INSERT INTO run_rows VALUES (?, ?)', step.row, id);
       }),
+    get: (id) => db.records<Run>('SELECT body FROM runs WHERE lane = ? AND id = ?', lane, id)[0] ?? null,
     retire: (id) => void db.run('UPDATE runs SET live = 0 WHERE id = ?', id),
     live: () =>
       db.records('SELECT body FROM runs INDEXED BY runs_live WHERE lane = ? AND live ORDER BY number', lane),

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import PQueue from 'p-queue';
+import { messageOf } from '../domain/errors.ts';
 import type { DashboardSettings } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Engine, EventFeed, LaneControl } from '../ports/engine.ts';
@@ -9,9 +11,9 @@ import type { Secrets } from '../ports/secrets.ts';
 import { addFile, pageRoutes, readAsset, readLibrary } from './http/files.ts';
 import { respond, startWebServer, type WebServer } from './http/server.ts';
 import { Live } from './live.ts';
+import { addLogRoutes } from './log-routes.ts';
 import { createMetrics } from './metrics.ts';
 import { History } from './views/history.ts';
-import { logPage } from './views/log.ts';
 import { type Round, topicsFor } from './views/topics.ts';
 
 const REMEMBERED_EVENTS = 30_000;
@@ -46,15 +48,23 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const routes = pageRoutes(readAsset('dashboard.html').replace('{}', imports));
   for (const name of LIBRARIES) addFile(routes, `/lib/${name}.js`, readLibrary(name));
   routes.get('/metrics', async () => respond(metrics.contentType, await metrics.render()));
+  // What is worked out ahead of a viewer's need is asked for again when it is needed.
+  const ahead = (work: Promise<unknown>): void =>
+    void work.catch((error: unknown) =>
+      logger.debug({ reason: messageOf(error) }, 'the dashboard could not read ahead'),
+    );
+  const nameBranches = new PQueue({ concurrency: 1 });
   routes.get('/live', (c) => {
+    // One at a time, so that viewers cannot multiply the calls to a remote that is down.
+    if (nameBranches.pending === 0) {
+      const unnamed = engine.lanes.filter((lane) => lane.status(0).branch === null);
+      for (const lane of unnamed) ahead(nameBranches.add(() => lane.branchName()));
+    }
     live.add(c.env.outgoing, topicsFor(c.req.query(), engine, histories));
     options.onViewer?.();
     return RESPONSE_ALREADY_SENT;
   });
-  routes.get('/log', async (c) => {
-    const { run = '', offset = null } = c.req.query();
-    return respond('application/json', JSON.stringify(await logPage(engine, run, offset)));
-  });
+  addLogRoutes(routes, engine.logs);
   const server = await startWebServer({
     settings,
     routes,
@@ -68,6 +78,7 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const unsubscribe = engine.events.subscribe((event) => {
     metrics.add(event);
     histories.get(engine.lane(event.lane))?.add(event);
+    if (event.type === 'failed' && event.run_id) ahead(engine.logs.failures(event.run_id));
   });
   return {
     url: server.url,

@@ -14,7 +14,13 @@ export interface Chart {
 export interface Overview {
   readonly k: number;
   readonly in_flight: number;
-  readonly lanes: readonly { readonly name: string; readonly depth: number; readonly alerts: number }[];
+  readonly lanes: readonly {
+    readonly name: string;
+    readonly depth: number;
+    readonly alerts: number;
+    readonly paused: boolean;
+    readonly slots: number;
+  }[];
 }
 
 export interface QueuePage {
@@ -22,15 +28,24 @@ export interface QueuePage {
   /** From 1. */
   readonly page: number;
   readonly pages: number;
-  readonly rows: readonly (RowView & { readonly position: number })[];
-  /** The row that the search names exactly, if it has ended. */
-  readonly ended: RowView | null;
+  readonly rows: readonly RowView[];
+  /** The first few rows that have ended and match the search. */
+  readonly ended: readonly RowView[];
 }
 
 export type RunRecord = Pick<
   EventOf<'gate'>,
   'run_id' | 'at' | 'tree' | 'result' | 'duration_ms' | 'prs' | 'tests' | 'tests_total' | 'reason'
 >;
+
+export interface RunDetail extends Pick<RunRecord, 'tree' | 'prs' | 'tests' | 'tests_total' | 'reason'> {
+  readonly base: string;
+  readonly result: RunRecord['result'] | 'running';
+  readonly duration_ms: number | null;
+  /** Null for a run that is no longer recent. */
+  readonly at: string | null;
+  readonly excerpt: string | null;
+}
 
 export interface Search {
   /** The red run that began it. */
@@ -41,9 +56,7 @@ export interface Search {
   readonly runs: readonly RunRecord[];
   /** Runs that were dropped from the middle of a long search. */
   readonly runs_omitted: number;
-  /** What explained a red, besides a culprit. */
   readonly flaked: boolean;
-  readonly base_red: boolean;
 }
 
 export interface Landing {
@@ -105,5 +118,5 @@ export interface Sections {
   readonly queue: QueuePage;
   readonly history: HistoryView;
   readonly row: RowDetail | null;
-  readonly run: RunRecord | null;
+  readonly run: RunDetail | null;
 }

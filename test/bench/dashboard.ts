@@ -24,7 +24,7 @@ async function measure(rows: number) {
   await world.clock.runUntil(() => Boolean(world.lane.status(0).batches[0]?.run_id));
   const histories = new Map([[world.lane, new History(world.lane)]]);
   const update = (query: string) => {
-    const topics = topicsFor(new URLSearchParams(query), world.engine, histories);
+    const topics = topicsFor(Object.fromEntries(new URLSearchParams(query)), world.engine, histories);
     return cpuMs(() => topics.map((topic) => JSON.stringify(topic.read(new Map()))));
   };
   const metrics = createMetrics(world.engine, world.clock);

@@ -50,7 +50,7 @@ test('a search is watched live, from the gate to the culprit, and markup stays t
   await card(page, 'Slots').locator('.output', { hasText: MARKUP }).waitFor();
   expect(await page.locator('[aria-current=step]').textContent()).toBe('gate');
   await card(page, 'Queue').getByText(title).waitFor();
-  expect(await card(page, 'Queue').getByRole('link').nth(1).textContent()).toBe(`#2 ${title}`);
+  expect(await card(page, 'Queue').locator('.name').nth(1).textContent()).toBe(`#2 ${title}`);
   await expectReadable(page, 'gating');
 
   const log = await visit(`${url}#lane=app&run=run-1`);
@@ -147,10 +147,10 @@ test('the page shows each lane and its alerts, pages a long log, and outlives a 
 
   await page.goto(`${url}#lane=app&pr=feature`);
   const output = page.getByRole('group', { name: 'Output' });
-  await output.getByText(/99999\s100000/).waitFor();
+  await output.getByText('100000').waitFor();
   expect((await output.textContent()).length).toBeLessThan(70_000);
   await page.getByRole('button', { name: 'Start' }).click();
-  await output.getByText(/^1\s2\s3\s/).waitFor();
+  await output.getByText('1', { exact: true }).waitFor();
 
   await page.goto(`${url}#lane=app`);
   await card(page, 'Recent landings').getByText('feature').waitFor();

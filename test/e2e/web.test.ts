@@ -40,7 +40,7 @@ test('serve shows a real batch to the inspector, the dashboard and Prometheus, a
   expect(landings).toMatchObject([{ prs: ['feature'], commit: site.origin.tip(), tree: site.origin.tree() }]);
   expect(JSON.parse((await ask(`${dashboard}log?run=run-1`)).body).text).toContain('all good\n');
   expect((await ask(`${dashboard}log?run=../lane`)).status).toBe(404);
-  expect((await ask(`${dashboard}log?run=run-1&offset=x`)).status).toBe(400);
+  expect((await ask(`${dashboard}log?run=run-1&line=x`)).status).toBe(400);
   expect((await ask(`${dashboard}metrics`)).body).toContain('merge_lane_wait_seconds_count{lane="app"} 1');
 
   const rival = daemonSite({ config: { dashboard: { listen: new URL(dashboard).port } } });

@@ -1,5 +1,5 @@
 import axe from 'axe-core';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchChromium } from './chromium.ts';
 
@@ -40,6 +40,16 @@ export function useChromium() {
 
 export function card(page: Page, name: string) {
   return page.getByRole('region', { name, exact: true });
+}
+
+/** The lines of a scrolling box that a reader sees without scrolling it. */
+export function linesInView(box: Locator) {
+  return box.evaluate((element) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    return [...element.children]
+      .filter((row) => row.getBoundingClientRect().bottom > top && row.getBoundingClientRect().top < bottom)
+      .map((row) => row.textContent.trimEnd());
+  });
 }
 
 /** In both themes, wide and on a small phone: axe finds no fault, and nothing runs off the side. */

@@ -16,21 +16,31 @@ export async function cancel(context: ClientContext, [batchId = '']: string[]): 
   return EXIT.done;
 }
 
-export async function pause(context: ClientContext, words: string[]): Promise<number> {
+export async function pause(
+  context: ClientContext,
+  words: string[],
+  { all }: { all?: boolean },
+): Promise<number> {
   const result = await context.call('lane.pause', {
     lane: context.lane,
+    all,
     reason: words.join(' ') || undefined,
   });
+  const [accepts, until] = all
+    ? ['They still accept PRs, and land', 'resume --all']
+    : ['It still accepts PRs, and lands', 'resume'];
   context.show(result, () => [
-    safeLine(
-      `Paused ${result.lane}. It still accepts PRs, and lands only urgent ones until \`merge-lane resume\`.`,
-    ),
+    safeLine(`Paused ${result.lane}. ${accepts} only urgent ones until \`merge-lane ${until}\`.`),
   ]);
   return EXIT.done;
 }
 
-export async function resume(context: ClientContext): Promise<number> {
-  const result = await context.call('lane.resume', { lane: context.lane });
+export async function resume(
+  context: ClientContext,
+  _: string[],
+  { all }: { all?: boolean },
+): Promise<number> {
+  const result = await context.call('lane.resume', { lane: context.lane, all });
   context.show(result, () => [safeLine(`Resumed ${result.lane}.`)]);
   return EXIT.done;
 }

@@ -1,15 +1,17 @@
 import { parsePrArgument } from '../../config/repo-url.ts';
 import { ExplainedError } from '../../domain/errors.ts';
 import type { LaneEvent } from '../../domain/events.ts';
-import { type Json, type PrId, prName, shortSha } from '../../domain/ids.ts';
+import { type Json, prName, shortSha } from '../../domain/ids.ts';
 import type { Intake, RowRequest } from '../../domain/requests.ts';
 import { reachedBranch } from '../../domain/rows.ts';
 import { withStop } from '../../domain/sentences.ts';
+import type { LaneStatus } from '../../domain/views.ts';
 import { RpcError } from '../../rpc/errors.ts';
 import type { Result } from '../../rpc/methods.ts';
 import { EXIT } from '../exit-codes.ts';
 import { withoutRepeats } from '../intake.ts';
 import { describeEvent } from '../text/describe-event.ts';
+import { excerptLines } from '../text/excerpt.ts';
 import { counted } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { type ClientContext, parseJsonArgument } from './context.ts';
@@ -19,6 +21,8 @@ interface EnqueueOptions extends Pick<RowRequest, 'priority' | 'alone' | 'urgent
   readonly meta?: string;
   readonly wait?: boolean;
 }
+
+const EXCERPT_LINES = 25;
 
 /** What holds up every row of a lane, and so explains a long wait. */
 const LANE_WIDE = [
@@ -40,23 +44,23 @@ function intakeLines({ accepted, ignored }: Intake): string[] {
   ].map(safeLine);
 }
 
-async function describeHoldUps(context: ClientContext): Promise<string | undefined> {
-  const [lane] = (await context.call('lane.status', { lane: context.lane })).lanes;
-  const holdUps = [
-    ...(lane?.paused ? [`The lane is paused: ${lane.pause_reason}`] : []),
-    ...(lane?.alerts ?? []).map(
-      ({ reason, remedy }) => `The lane has an alert: ${withStop(reason)} ${remedy}`,
-    ),
-  ];
-  return holdUps.map(safeLine).join('\n') || undefined;
+function holdUpLines(lanes: readonly LaneStatus[], accepted: Intake['accepted']): string[] {
+  const used = lanes.filter(({ name }) => accepted.some(({ lane }) => lane === name));
+  return used.flatMap(({ name, paused, pause_reason: why, alerts }) => {
+    const subject = used.length > 1 ? `The lane ${name}` : 'The lane';
+    return [
+      ...(paused ? [`${subject} is paused: ${why}`] : []),
+      ...alerts.map(({ reason, remedy }) => `${subject} has an alert: ${withStop(reason)} ${remedy}`),
+    ].map(safeLine);
+  });
 }
 
 /** A restored database may lack a row, and would then give its id to another. */
 async function checkStillHeld(context: ClientContext, rows: Intake['accepted']): Promise<void> {
   const lost: string[] = [];
   try {
-    for (const { pr, row_id } of rows) {
-      const row = await context.call('lane.row', { lane: context.lane, pr }).catch((error: unknown) => {
+    for (const { pr, row_id, lane } of rows) {
+      const row = await context.call('lane.row', { lane, pr }).catch((error: unknown) => {
         if (error instanceof RpcError && error.code === 'unknown_pr') return null;
         throw error;
       });
@@ -78,14 +82,15 @@ async function waitForRows(
   from: Result<'lane.subscribe'>,
   accepted: Intake['accepted'],
 ): Promise<number> {
-  const waiting = new Map<number, PrId>(accepted.map(({ row_id, pr }) => [row_id, pr]));
+  const waiting = new Map(accepted.map((row) => [row.row_id, row]));
   const done = new AbortController();
   let missed = 0;
 
   function worthShowing(event: LaneEvent): boolean {
     if ('row_id' in event) return waiting.has(event.row_id) && (context.json || event.type !== 'queued');
-    if ('prs' in event) return [...waiting.values()].some((pr) => event.prs.includes(pr));
-    return LANE_WIDE.includes(event.type);
+    const inLane = [...waiting.values()].filter(({ lane }) => lane === event.lane);
+    if ('prs' in event) return inLane.some(({ pr }) => event.prs.includes(pr));
+    return inLane.length > 0 && LANE_WIDE.includes(event.type);
   }
 
   function onEvent(event: LaneEvent): void {
@@ -93,7 +98,8 @@ async function waitForRows(
     if (!('row_id' in event) || !event.final || !waiting.delete(event.row_id)) return;
     if (!reachedBranch(event)) missed++;
     if (event.type === 'failed' && event.run_id && !context.json) {
-      context.output.print(safeLine(`Its log: merge-lane logs ${event.run_id}`));
+      const log = safeLine(`Its log: merge-lane logs ${event.run_id} --failure`);
+      context.output.print([...excerptLines(event, EXCERPT_LINES), log].join('\n'));
     }
     if (waiting.size === 0) done.abort();
   }
@@ -119,14 +125,14 @@ export async function enqueue(
 
   // The place in the stream is taken before the rows exist, so that none of their events can be missed.
   const from = options.wait ? await context.call('lane.subscribe', { lane }) : null;
-  const holdUps = from && !context.json ? await describeHoldUps(context) : undefined;
+  const lanes = from && !context.json ? (await context.call('lane.status', { lane })).lanes : [];
   const answer = await context.call('lane.batch', { lane, rows });
   const intake = withoutRepeats(answer);
   context.show(answer, () => intakeLines(intake));
 
   let missed = intake.ignored.filter(({ code }) => code !== 'already_merged').length;
   if (from && intake.accepted.length > 0) {
-    if (holdUps) output.print(holdUps);
+    for (const line of holdUpLines(lanes, intake.accepted)) output.print(line);
     missed += await waitForRows(context, from, intake.accepted);
     const summary = missed === 0 ? 'Landed.' : `${counted(missed, 'PR')} did not land.`;
     if (!context.json) output.print(output.colours[missed === 0 ? 'green' : 'red'](summary));

@@ -9,11 +9,13 @@ export async function status(
   [text]: string[],
   options: { check?: boolean },
 ): Promise<number> {
-  const { lane, output } = context;
+  const { output } = context;
+  let { lane } = context;
   if (text !== undefined) {
     const row = await context.call('lane.row', { lane, pr: parsePrArgument(text).pr });
     context.show(row, () => renderRow(row, systemClock.nowMs(), output.colours));
     if (!options.check) return EXIT.done;
+    lane = row.lane;
   }
   const all = await context.call('lane.status', { lane });
   if (text === undefined) context.show(all, () => renderStatus(all, systemClock.nowMs(), output.colours));

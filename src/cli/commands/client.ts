@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ClientContext } from '../client/context.ts';
 
 function integer(text: string): number {
@@ -21,7 +21,7 @@ function talks<Options>(
 ): void {
   const heading = examples.length === 1 ? 'Example' : 'Examples';
   command
-    .option('--lane <name>', 'the lane, where the daemon has several')
+    .option('--lane <name>', "the lane, where the daemon has several and no PR's URL names it")
     .option('--json', 'print JSON, one value a line')
     .option(
       '--socket <path>',
@@ -41,6 +41,7 @@ function talks<Options>(
 export function registerClientCommands(program: Command): void {
   const add = (usage: string, description: string): Command =>
     program.command(usage).description(description);
+  const allLanes = (): Option => new Option('--all', 'every lane').conflicts('lane');
   const controls = () => import('../client/controls.ts');
   const reports = () => import('../client/reports.ts');
 
@@ -74,11 +75,17 @@ export function registerClientCommands(program: Command): void {
     async () => (await controls()).cancel,
   );
   talks(
-    add('pause [REASON...]', 'Stop starting and landing batches. PRs are still accepted.'),
-    ['pause "release freeze"'],
+    add('pause [REASON...]', 'Stop starting and landing batches. PRs are still accepted.').addOption(
+      allLanes(),
+    ),
+    ['pause "release freeze"', 'pause --all "CI is down"'],
     async () => (await controls()).pause,
   );
-  talks(add('resume', 'End a pause.'), ['resume --lane app'], async () => (await controls()).resume);
+  talks(
+    add('resume', 'End a pause.').addOption(allLanes()),
+    ['resume --lane app', 'resume --all'],
+    async () => (await controls()).resume,
+  );
   talks(
     add('watch', 'Print events as they happen, through restarts of the daemon.').option(
       '--after <seq>',
@@ -94,11 +101,10 @@ export function registerClientCommands(program: Command): void {
     async () => (await reports()).plan,
   );
   talks(
-    add(
-      'logs <PR_OR_RUN_ID>',
-      "Print a gate run's log. For a PR: the run that failed it, else its latest.",
-    ).option('--follow', 'keep printing until the run ends'),
-    ['logs 12', 'logs run-7 --follow'],
+    add('logs <PR_OR_RUN_ID>', "Print a gate run's log. For a PR: the run that failed it, else its latest.")
+      .option('--failure', 'start at the first failure')
+      .option('--follow', 'keep printing until the run ends'),
+    ['logs 12 --failure', 'logs run-7 --follow'],
     async () => (await import('../client/logs.ts')).logs,
   );
   talks(

@@ -57,7 +57,7 @@ async function runUntil(stop: AbortSignal, prs: readonly string[], options: RunO
   const report = await settleRows(engine, [rows], view, stop);
   if (!options.json) {
     const elapsedMs = systemClock.nowMs() - startedMs;
-    const logPath = (runId: string): string => engine.logPath(runId);
+    const logPath = (runId: string): string => engine.logs.pathOf(runId);
     output.print(`\n${renderSummary(report, { branch, elapsedMs, logPath, colours: output.colours })}`);
   }
   return exitCodeOfRun(report);

@@ -1,13 +1,16 @@
-import { namesTests } from '../../domain/failure-report.ts';
 import { prName, type RunId, shortSha } from '../../domain/ids.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { Colours } from '../text/colours.ts';
 import { describeFailure } from '../text/describe-event.ts';
+import { excerptLines } from '../text/excerpt.ts';
 import { counted, formatDuration } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { table } from '../text/table.ts';
 import { readLogTail } from './log-tail.ts';
 import { type Fate, isOnBranch, type RunReport } from './report.ts';
+
+const EXCERPT_LINES = 25;
+const TAIL_LINES = 5;
 
 interface SummaryContext {
   readonly branch: string;
@@ -40,11 +43,6 @@ function describeFate(fate: Fate, cutShort: boolean): [label: string, detail: st
   }
 }
 
-function lastWords(output: string): string[] {
-  const lines = output.split('\n').filter((line) => line.trim() !== '');
-  return lines.slice(-5).map((line) => `| ${safeLine(line.slice(0, 200))}`);
-}
-
 function fateLines(
   { fates, alerts, interrupted }: RunReport,
   { logPath, colours }: SummaryContext,
@@ -55,11 +53,10 @@ function fateLines(
     const tone = { landed: colours.green, failed: colours.red }[label] ?? colours.yellow;
     const failure = fate.kind === 'ended' && fate.event.type === 'failed' ? fate.event : null;
     const log = failure?.url ?? (failure?.run_id && logPath?.(failure.run_id));
-    // Where no test is named, the output is all there is to go by.
-    const unexplained = failure && !namesTests(failure.tests) ? lastWords(failure.excerpt) : [];
+    const excerpt = failure?.run_id ? excerptLines(failure, EXCERPT_LINES) : [];
     return [
       [tone(label), safeLine(prName(fate.pr)), safeLine(detail)],
-      ...unexplained.map((line) => ['', '', line]),
+      ...excerpt.map((line) => ['', '', line]),
       ...(log ? [['', '', colours.dim(`log: ${safeLine(log)}`)]] : []),
     ];
   });
@@ -80,7 +77,7 @@ function alertLines({ alerts, events }: RunReport, { logPath, colours }: Summary
   const path = logPath(telling.run_id);
   return [
     ...lines,
-    ...lastWords(readLogTail(path)).map((line) => `  ${line}`),
+    ...excerptLines({ excerpt: readLogTail(path) }, TAIL_LINES).map((line) => `  ${line}`),
     colours.dim(`  log: ${safeLine(path)}`),
   ];
 }

@@ -14,8 +14,12 @@ const LABEL_WIDTH = 'tree mismatch'.length;
 
 /** Why a row failed, without its name. */
 export function describeFailure(event: EventOf<'failed'>): string {
-  if (event.kind === 'tests' && !namesTests(event.tests)) return 'fails the gate';
-  if (event.kind === 'tests') return `breaks ${listed(event.tests, event.tests_total)}`;
+  if (event.kind === 'tests') {
+    const what = namesTests(event.tests)
+      ? `breaks ${listed(event.tests, event.tests_total)}`
+      : 'fails the gate';
+    return event.fails_with === undefined ? what : `${what}, together with ${prList([event.fails_with])}`;
+  }
   if (event.kind !== 'conflict' || event.paths.length === 0) return safeLine(event.reason);
   const others = event.conflicts_with?.length ? ` with ${prList(event.conflicts_with)}` : '';
   const [why] = event.excerpt.split('\n');

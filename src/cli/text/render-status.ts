@@ -1,16 +1,17 @@
 import { prName, shortSha } from '../../domain/ids.ts';
 import { asSentence } from '../../domain/sentences.ts';
-import type { BatchView, LaneStatus, RowReport, RowState } from '../../domain/views.ts';
+import type { BatchView, LaneStatus, RowReport, RowState, RowView } from '../../domain/views.ts';
 import type { Result } from '../../rpc/methods.ts';
 import type { Colours } from './colours.ts';
 import { describeEvent } from './describe-event.ts';
-import { counted, formatAge, prsOrBase } from './phrases.ts';
-import { safeLine, safeText } from './safe-text.ts';
+import { excerptLines } from './excerpt.ts';
+import { counted, formatAge, formatDuration, prsOrBase } from './phrases.ts';
+import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';
 
 const ROWS_SHOWN = 50;
 const EVENTS_SHOWN = 20;
-const EXCERPT_LINES_SHOWN = 20;
+const EXCERPT_LINES_SHOWN = 40;
 
 function stateWord(state: RowState, colours: Colours): string {
   const word = safeLine(state).replace('_', ' ');
@@ -21,24 +22,39 @@ function stateWord(state: RowState, colours: Colours): string {
 }
 
 function batchLines(batch: BatchView, nowMs: number, colours: Colours): string[] {
-  const details = [batch.run_id, formatAge(batch.started_at, nowMs)].filter(Boolean).join(', ');
+  const age = formatAge(batch.run_started_at ?? batch.started_at, nowMs);
+  const details = [batch.run_id, age].filter(Boolean).join(', ');
   return [
     `  ${colours.cyan(safeLine(batch.batch_id))}  ${safeLine(`${batch.state}: ${prsOrBase(batch.prs)} (${details})`)}`,
     ...(batch.last_line ? [`    ${colours.dim(safeLine(batch.last_line))}`] : []),
   ];
 }
 
+/** An estimate is no finer than a minute, unless it is shorter. */
+function timeLeft({ eta }: RowView, nowMs: number): string | null {
+  if (!eta) return null;
+  const ms = Math.max(1000, Date.parse(eta) - nowMs);
+  const unitMs = ms < 60_000 ? 1000 : 60_000;
+  return `~${formatDuration(Math.round(ms / unitMs) * unitMs).replace(/ 0s$/, '')}`;
+}
+
 function laneLines(lane: LaneStatus, nowMs: number, colours: Colours): string[] {
   const policy = [lane.branch, `strategy ${lane.strategy}`, `landing ${lane.landing}`]
     .filter(Boolean)
     .join(', ');
+  // Plain git knows of no authors.
+  const hasAuthors = lane.rows.some(({ author }) => author);
+  const headings = ['POS', 'PR', ...(hasAuthors ? ['AUTHOR'] : []), 'HEAD', 'STATE', 'AGE', 'ETA', 'WHY'];
   const rows = lane.rows
     .slice(0, ROWS_SHOWN)
     .map((row) => [
+      String(row.position ?? '-'),
       safeLine(prName(row.pr)),
+      ...(hasAuthors ? [safeLine(row.author ?? '-')] : []),
       colours.dim(shortSha(row.head_sha)),
       stateWord(row.state, colours),
       formatAge(row.queued_at, nowMs),
+      timeLeft(row, nowMs) ?? '-',
       safeLine(row.reason),
     ]);
   const unlisted = lane.rows.length - rows.length;
@@ -51,9 +67,7 @@ function laneLines(lane: LaneStatus, nowMs: number, colours: Colours): string[] 
     ]),
     ...lane.notices.map((notice) => `  Note: ${safeLine(notice)}`),
     ...lane.batches.flatMap((batch) => batchLines(batch, nowMs, colours)),
-    ...(rows.length === 0
-      ? ['  Nothing is queued.']
-      : table([['PR', 'HEAD', 'STATE', 'AGE', 'WHY'].map(colours.dim), ...rows], '  ')),
+    ...(rows.length === 0 ? ['  Nothing is queued.'] : table([headings.map(colours.dim), ...rows], '  ')),
     ...(unlisted > 0 ? [`  and ${unlisted} more; --json lists them all`] : []),
   ];
 }
@@ -71,14 +85,24 @@ export function renderRow(row: RowReport, nowMs: number, colours: Colours): stri
     .slice(-EVENTS_SHOWN)
     .map((event) => [colours.dim(`${formatAge(event.at, nowMs)} ago`), describeEvent(event, colours)]);
   const failure = row.events.findLast((event) => event.type === 'failed');
-  const excerpt = failure?.excerpt ? safeText(failure.excerpt).trimEnd().split('\n') : [];
+  const excerpt = failure ? excerptLines(failure, EXCERPT_LINES_SHOWN) : [];
+  const left = timeLeft(row, nowMs);
+  const facts = [
+    row.author && `by ${row.author}`,
+    row.position && `position ${row.position}`,
+    left && `lands in ${left}`,
+    row.url,
+  ];
   const runId = failure?.run_id ?? row.run_ids.at(-1);
   return [
     `${name}, ${stateWord(row.state, colours)}: ${safeLine(row.reason)}`,
     ...(row.title ? [colours.dim(safeLine(row.title))] : []),
+    ...(facts.some(Boolean) ? [safeLine(facts.filter(Boolean).join(', '))] : []),
     '',
     ...table(events, '  '),
-    ...(excerpt.length > 0 ? ['', ...excerpt.slice(-EXCERPT_LINES_SHOWN).map((line) => `  | ${line}`)] : []),
-    ...(runId ? ['', safeLine(`Its log: merge-lane logs ${runId}`)] : []),
+    ...(excerpt.length > 0 ? ['', ...excerpt.map((line) => `  ${line}`)] : []),
+    ...(runId
+      ? ['', safeLine(`Its log: merge-lane logs ${runId}${failure?.run_id ? ' --failure' : ''}`)]
+      : []),
   ];
 }

@@ -1,5 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { LIMITS } from '../../domain/limits.ts';
+import { cutShort } from '../../domain/sentences.ts';
 
 const LAST_LINE_LENGTH = 500;
 
@@ -33,9 +34,7 @@ export function excerptFromStart(lines: readonly string[]): string {
     0,
     lines.findIndex((line) => line.trim() !== ''),
   );
-  const shown = lines
-    .slice(start, start + LIMITS.excerptLines)
-    .map((line) => (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line));
+  const shown = lines.slice(start, start + LIMITS.excerptLines).map((line) => cutShort(line, LONGEST_LINE));
   const bytes = Buffer.from(shown.join('\n')).subarray(0, LIMITS.excerptBytes);
   return new StringDecoder().write(bytes).trimEnd();
 }

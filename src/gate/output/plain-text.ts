@@ -15,6 +15,13 @@ export function plainText(text: string): string {
   return tidyReturns(text.replace(CODES, ''));
 }
 
+/** How many line breaks it holds. */
+export function countLines(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) count += 1;
+  return count;
+}
+
 export interface TextStage {
   push(text: string): string;
   end(): string;

@@ -1,6 +1,7 @@
 import { CLUE_CUE, type Clues, createClueBook } from './clues.ts';
 import { Findings, type Place } from './findings.ts';
 import { OpenRuns } from './open-runs.ts';
+import { countLines } from './plain-text.ts';
 import { HEADING_CUE, NO_LABEL, type Reading, readingsOf } from './prefixes.ts';
 import { Source } from './source.ts';
 import { createSurroundings } from './surroundings.ts';
@@ -19,12 +20,6 @@ export interface Scanner {
   places(): Place[];
   /** The log around the first failure, if it shows one. */
   failureExcerpt(): string | null;
-}
-
-function countLines(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) count += 1;
-  return count;
 }
 
 /** Finds the failing tests in a log, whichever runners wrote it and whatever wrapped them. */

@@ -25,8 +25,25 @@ import type { Passage } from './surroundings.ts';
 import { tidyId } from './test-ids.ts';
 
 const RUNNERS = [
-  ...[pytest, unittest, vitest, jest, mocha, playwright, tap, nodeSpec, rspec],
-  ...[go, cargo, nextest, ctest, surefire, gradle, dotnet, compilers, gateResult, unknown],
+  pytest,
+  unittest,
+  vitest,
+  jest,
+  mocha,
+  playwright,
+  tap,
+  nodeSpec,
+  rspec,
+  go,
+  cargo,
+  nextest,
+  ctest,
+  surefire,
+  gradle,
+  dotnet,
+  compilers,
+  gateResult,
+  unknown,
 ];
 const LINES_BEFORE: Readonly<Record<PlaceKind, number>> = { detail: 3, mention: 20 };
 

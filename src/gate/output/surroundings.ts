@@ -1,4 +1,5 @@
 import { LIMITS } from '../../domain/limits.ts';
+import { cutShort } from '../../domain/sentences.ts';
 import { excerptFromStart } from './excerpt.ts';
 
 // More than an excerpt holds, since other tasks' lines may be among them.
@@ -14,10 +15,6 @@ export interface Surroundings {
   push(text: string): void;
   /** Around the line at `offset` in the latest text. Only lines that hold `prefix` are shown. */
   around(offset: number, linesBefore: number, prefix: string): Passage | null;
-}
-
-function shortened(line: string): string {
-  return line.length > LONGEST_LINE_BEFORE ? `${[...line].slice(0, LONGEST_LINE_BEFORE).join('')}…` : line;
 }
 
 /** Saves the text around chosen lines of a stream, before it is known which of them will be wanted. */
@@ -43,7 +40,9 @@ export function createSurroundings(): Surroundings {
       const own = (lines: string[]): string[] => lines.filter((line) => line.includes(prefix));
       return () => {
         const whole = before.split('\n').slice(before.length < CHARS_BEFORE ? 0 : 1, -1);
-        const lead = own(whole).slice(-linesBefore).map(shortened);
+        const lead = own(whole)
+          .slice(-linesBefore)
+          .map((line) => cutShort(line, LONGEST_LINE_BEFORE));
         return excerptFromStart([...lead, ...own(saved.after.split('\n'))]);
       };
     },

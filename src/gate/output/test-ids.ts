@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { LIMITS } from '../../domain/limits.ts';
+import { cutShort } from '../../domain/sentences.ts';
 import { plainText } from './plain-text.ts';
 
 const LONGEST_ID = 2000;
@@ -32,7 +33,7 @@ export function tidyId(raw: string): string {
   const id = plainText(raw)
     .replace(/[\r\n]+/g, ' ')
     .trim();
-  return Buffer.from(id.length > LONGEST_ID ? `${id.slice(0, LONGEST_ID)}…` : id).toString();
+  return Buffer.from(cutShort(id, LONGEST_ID)).toString();
 }
 
 function digestOf(id: string): string {

@@ -1,5 +1,5 @@
 import { backoffMs } from '../../domain/backoff.ts';
-import type { Candidate } from '../../domain/candidates.ts';
+import { type Candidate, prsOf } from '../../domain/candidates.ts';
 import { CandidateFault, messageOf } from '../../domain/errors.ts';
 import { hintedRows, rowsThatChanged } from '../../domain/hints.ts';
 import type { RowId, RunId } from '../../domain/ids.ts';
@@ -11,15 +11,16 @@ import type { Logger } from '../../ports/logger.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { BatchRef } from '../branch/refresh.ts';
 import { type Certificates, reusableCertificate } from '../evidence/certificates.ts';
+import { type FailsWithDeps, findFailsWith } from '../evidence/fails-with.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import { during, FaultInStep } from '../journal/faults.ts';
 import type { Journal } from '../journal/journal.ts';
 
-interface Deps {
+interface Deps extends FailsWithDeps {
   readonly gate: Gate;
   readonly evidence: Pick<EvidenceStore, 'begin' | 'finish'>;
   readonly certificates: Pick<Certificates, 'get' | 'requiredChecks'>;
-  readonly repository: Pick<Repository, 'changedPaths'>;
+  readonly repository: Pick<Repository, 'changedPaths' | 'addedPaths'>;
   readonly journal: Pick<Journal, 'changed' | 'record'>;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -47,7 +48,7 @@ export class GateRunner {
   }
 
   async run({ id: batchId, signal }: BatchRef, request: Request): Promise<RunOutcome | null> {
-    const { gate, evidence, certificates, journal, clock } = this.#deps;
+    const { gate, evidence, certificates, journal, clock, logger } = this.#deps;
     const { candidate, slot, errorsInARow } = request;
     if (errorsInARow > 0) await clock.sleep(backoffMs(errorsInARow, 125, 5000), signal);
     await during('preflight', gate.preflight(certificates.requiredChecks));
@@ -56,6 +57,7 @@ export class GateRunner {
 
     const { run, resumed } = evidence.begin(candidate, batchId, clock.nowMs());
     request.onStarted(run);
+    logger.info({ batch_id: batchId, run_id: run.id, prs: prsOf(candidate) }, 'run started');
     journal.changed();
     const { base, commit, tree } = candidate;
     const { requiredChecks } = certificates;
@@ -81,9 +83,13 @@ export class GateRunner {
     }
     // The run goes on elsewhere, and the next process attaches to it.
     if (verdict.result === 'cancelled' && gate.attach && signal.reason === 'shutdown') return null;
-    const hinted =
-      verdict.result === 'red' ? hintedRows(verdict.failure, await this.#changedPaths(candidate)) : [];
-    return { run, verdict, hinted };
+    if (verdict.result !== 'red') return { run, verdict, hinted: [] };
+    const hinted = hintedRows(verdict.failure, await this.#changedPaths(candidate));
+    const failsWith = await findFailsWith(this.#deps, run, verdict.failure).catch((error: unknown) => {
+      logger.warn({ reason: messageOf(error) }, 'the added paths could not be read');
+      return undefined;
+    });
+    return { run, verdict, hinted, failsWith };
   }
 
   async #changedPaths(candidate: Candidate): Promise<Map<RowId, string[]>> {

@@ -99,7 +99,12 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
       const pull = pulls.get(pr);
       if (!pull) continue;
       const firstTarget = pull.target === name ? name : (target ?? pull.target);
-      queue.amend(id, { branch: name, target: firstTarget, inFork: pull.branch === null });
+      queue.amend(id, {
+        branch: name,
+        target: firstTarget,
+        inFork: pull.branch === null,
+        headBranch: pull.branch,
+      });
     }
   });
   return undecided;

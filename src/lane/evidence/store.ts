@@ -82,7 +82,11 @@ export class EvidenceStore {
   }
 
   /** Records how a run ended. For a green or a red, `onJudged` is called inside the same transaction. */
-  finish({ run, verdict, hinted }: RunOutcome, atMs: number, onJudged?: (run: EndedRun) => void): void {
+  finish(
+    { run, verdict, hinted, failsWith }: RunOutcome,
+    atMs: number,
+    onJudged?: (run: EndedRun) => void,
+  ): void {
     const { store, journal } = this.#deps;
     const failure = verdict.result === 'red' ? verdict.failure : null;
     const judged = journal.atomically((): EndedRun[] => {
@@ -102,7 +106,7 @@ export class EvidenceStore {
         run.batchId,
       );
       const knownFlaky = failure?.tests.every((test) => test !== 'gate' && store.flakes.has(test)) ?? false;
-      const ended = { ...run, end: { seq, atMs, verdict, hinted, knownFlaky } };
+      const ended = { ...run, end: { seq, atMs, verdict, hinted, knownFlaky, failsWith } };
       store.runs.save(ended);
       if (verdict.result === 'error' || verdict.result === 'cancelled') {
         // Such a run says nothing about its tree, so no decision may ever see it.

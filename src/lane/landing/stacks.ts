@@ -152,6 +152,7 @@ async function mergeDown(
     const paths = [...merge.paths];
     const details = {
       excerpt: '',
+      failure_excerpt: '',
       paths,
       conflicts_with: [parent.pr],
       remedy: 'merge its target branch into it',

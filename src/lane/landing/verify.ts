@@ -115,7 +115,7 @@ function recordProgress(
     deps.landingFaults.worked({ rows: [...progress.arrived.keys()], startedSeq: seq, endedSeq: seq });
     for (const [row, commit] of progress.arrived) {
       queue.reportResolved(row, plan.steps.find((step) => step.row === row)?.resolved, plan.batchId);
-      queue.end(row, { type: 'merged', commit }, plan.batchId);
+      queue.end(row, { type: 'merged', commit, run_id: plan.runId }, plan.batchId);
     }
     plans.noteLanded(plan, progress.arrived, { goesOn: planned && !progress.complete });
     if (passed) health.certified(tip, plan.batchId);

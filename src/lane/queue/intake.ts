@@ -2,7 +2,7 @@ import { Refusal } from '../../domain/errors.ts';
 import { type CommitSha, type PrId, prName, type RowId, shortSha } from '../../domain/ids.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import { canonicalPr } from '../../domain/pr-names.ts';
-import type { PullDetails } from '../../domain/pulls.ts';
+import type { ListedPull } from '../../domain/pulls.ts';
 import { type LabelRank, reranked } from '../../domain/ranks.ts';
 import type { Intake, RowRequest } from '../../domain/requests.ts';
 import { isFinal, type NewRow, newRow, type Row } from '../../domain/rows.ts';
@@ -29,7 +29,7 @@ interface Deps {
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
   readonly onForge: boolean;
   /** What the last poll learned of a PR, if anything. */
-  readonly lastListed: (pr: PrId) => { details: PullDetails | undefined; rank: LabelRank };
+  readonly lastListed: (pr: PrId) => { details: ListedPull | undefined; rank: LabelRank };
   readonly pollSoon: () => void;
 }
 
@@ -55,7 +55,8 @@ export class RowIntake {
           const ignored = { pr: entry.pr, code: row.code, reason: row.explanation };
           intake.ignored.push(ignored);
           if (origin.kind === 'pulled' || origin.kind === 'label') this.reportIgnored(entry.request, ignored);
-        } else intake.accepted.push({ pr: row.pr, head_sha: row.head, row_id: row.id });
+        } else
+          intake.accepted.push({ pr: row.pr, head_sha: row.head, row_id: row.id, lane: this.#deps.laneName });
       }
     });
     journal.changed();
@@ -125,7 +126,8 @@ export class RowIntake {
     const start = { branch: pinning.branch.name, queuedAtMs: clock.nowMs(), clearedSeq: journal.lastSeq };
     const { details, rank } = this.#deps.lastListed(pr);
     const { title = null, author = null, url = null } = pull ?? details ?? previous ?? {};
-    const fresh = { ...newRow({ pr, head, ...start }), title, author, url };
+    const headBranch = (pull ?? details)?.branch ?? previous?.headBranch ?? null;
+    const fresh = { ...newRow({ pr, head, ...start }), title, author, url, headBranch };
     const row = queue.add({ ...fresh, ...optionsOf(fresh, request, origin, rank) });
     if (previous?.state === 'failed' || previous?.state === 'dequeued') {
       for (const held of queue.rows.list('not_ready')) {

@@ -183,7 +183,12 @@ export class Queue {
 
   #emit(row: Row, draft: RowEventDraft, batchId?: BatchId): number {
     const about = { row_id: row.id, pr: row.pr, head_sha: row.head, requested_sha: row.requestedSha };
-    const pull = { pr_title: row.title, pr_author: row.author?.login ?? null, pr_url: row.url ?? null };
+    const pull = {
+      pr_title: row.title,
+      pr_author: row.author?.login ?? null,
+      pr_url: row.url ?? null,
+      pr_branch: row.headBranch ?? null,
+    };
     return this.#deps.journal.emit(
       { ...draft, ...about, ...pull, meta: row.meta, final: isFinal(row) },
       batchId,

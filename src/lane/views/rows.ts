@@ -17,6 +17,8 @@ export type RowViewDeps = HoldsDeps &
     readonly store: Pick<LaneStore, 'runs' | 'eventsOf'>;
   };
 
+const EARLIER_ROWS = 10;
+
 type Why = Pick<Progress, 'reason' | 'delay'>;
 
 export function reportOf(deps: RowViewDeps, row: Row): Omit<RowReport, 'lane'> {
@@ -30,6 +32,14 @@ export function reportOf(deps: RowViewDeps, row: Row): Omit<RowReport, 'lane'> {
     final: isFinal(row),
     run_ids: deps.store.runs.idsWith(row.id),
     events: deps.store.eventsOf(row.id),
+    earlier: deps.queue.rows.before(row, EARLIER_ROWS).map(({ id, head, state, reason, queuedAtMs }) => ({
+      row_id: id,
+      head_sha: head,
+      state,
+      reason,
+      queued_at: isoAt(deps.clock, queuedAtMs),
+      run_id: deps.store.eventsOf(id).find((event) => event.type === 'failed')?.run_id ?? null,
+    })),
   };
 }
 
@@ -48,6 +58,7 @@ export function rowViewer(deps: RowViewDeps): (row: Row) => RowView {
       title: row.title,
       author: row.author?.login ?? null,
       url: row.url ?? null,
+      head_branch: row.headBranch ?? null,
       queued_at: isoAt(clock, row.queuedAtMs),
       position,
       eta: remainingMs === null ? null : isoAt(clock, nowMs + remainingMs),

@@ -21,16 +21,24 @@ export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
   const { config, queue, branch } = deps;
   const { mode, notice } = branch.landing;
   const rows = [...queue.rows.list('waiting', rowLimit), ...queue.rows.list('not_ready', rowLimit)];
+  const viewOf = rowViewer(deps);
+  const held = new Set([
+    ...deps.batches.all.flatMap((batch) => batch.rows),
+    ...(deps.batchPull()?.rows ?? []),
+  ]);
+  const states = [...held].map((id) => viewOf(queue.rows.get(id)).state);
   return {
     name: config.name,
-    branch: branch.name,
+    // An idle lane does not ask the remote for its default branch.
+    branch: branch.name ?? queue.rows.newest()?.branch ?? null,
     strategy: config.strategy,
     landing: branch.awaitsRules ? config.landing : mode,
     paused: queue.paused !== null,
     pause_reason: queue.paused?.reason ?? null,
     alerts: alertsOf(deps),
     notices: notice === null ? [] : [notice],
-    rows: rows.sort(inQueueOrder).slice(0, rowLimit).map(rowViewer(deps)),
+    rows: rows.sort(inQueueOrder).slice(0, rowLimit).map(viewOf),
+    in_batch: states.filter((state) => state === 'testing' || state === 'landing').length,
     batches: deps.batches.all.map((batch) => batchView(deps, batch)),
   };
 }

@@ -65,7 +65,7 @@ export function useVisible(): boolean {
 
 /** What is known of this route. A hidden tab lets go of its connection, since a browser allows only six. */
 export function useFeed(route: Route): Feed {
-  const [query, subject, visible] = [queryOf(route), subjectOf(route), useVisible()];
+  const [query, subject, visible] = [queryOf({ ...route, line: undefined }), subjectOf(route), useVisible()];
   const [feed, setFeed] = useState<Feed & { subject: string }>({
     sections: {},
     link: 'connecting',

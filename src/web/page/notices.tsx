@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Sections } from '../wire.ts';
-import { Age, Sentence } from './pieces.tsx';
+import { Age } from './pieces.tsx';
+import { Name, Sentence } from './text.tsx';
 
 const HEADLINES = {
   blocked: 'The lane is blocked',
@@ -38,9 +39,16 @@ export function Notices({ lane, lost }: { lane: Sections['lane']; lost: boolean 
         </div>
       ))}
       {lane?.paused && (
-        <p class="notice" data-tone="warn">
-          <strong>Paused:</strong> <Sentence text={lane.pause_reason ?? ''} />
-        </p>
+        <div class="notice" data-tone="warn">
+          <p>
+            <strong>Paused:</strong> <Name text={lane.pause_reason ?? ''} />
+          </p>
+          <p class="muted">
+            <Sentence
+              text={`Only urgent PRs land. To go on, run \`merge-lane resume --lane ${lane.name}\`.`}
+            />
+          </p>
+        </div>
       )}
       {lane?.notices.map((text) => (
         <p key={text} class="notice" data-tone="plain">

@@ -2,6 +2,7 @@ import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useId, useState } from 'preact/hooks';
 import type { PrId } from '../../domain/ids.ts';
 import { hrefOf } from './route.ts';
+import { Name } from './text.tsx';
 import { amount, duration, label, type Tone, toneOf } from './words.ts';
 
 const CHIPS = { shown: 12, withTitles: 4 };
@@ -58,10 +59,31 @@ export function Age({ at, as = 'ago' }: { at: string; as?: 'ago' | 'age' | 'stop
   );
 }
 
-/** The lane's own words, in which commands stand between backticks. */
-export function Sentence({ text }: { text: string }): VNode {
-  const parts = text.split(/`([^`]+)`/);
-  return <bdi>{parts.map((part, index) => (index % 2 === 0 ? part : <code key={index}>{part}</code>))}</bdi>;
+/** When a row should land. */
+export function Estimate({ at }: { at: string }): VNode {
+  const ms = Date.parse(at) - useContext(Place).nowMs;
+  return (
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      {ms < 60_000 ? 'in under a minute' : `in about ${duration(ms, ms < 3_600_000 ? 1 : 2)}`}
+    </time>
+  );
+}
+
+/** A forge gave the address, and only a web page is linked to. */
+export function ForgeLink({ url }: { url: string }): VNode | null {
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return null;
+  return <a href={url}>Open on {new URL(url).hostname}</a>;
+}
+
+/** Those that have nothing to show are left out. */
+export function Facts({ facts }: { facts: Readonly<Record<string, ComponentChildren>> }): VNode {
+  return (
+    <dl class="part facts">
+      {Object.entries(facts).flatMap(([name, value]) =>
+        value ? [<dt key={name}>{name}</dt>, <dd key={`${name}:`}>{value}</dd>] : [],
+      )}
+    </dl>
+  );
 }
 
 export function PrLink({ pr, brief = false }: { pr: PrId; brief?: boolean }): VNode {
@@ -69,11 +91,11 @@ export function PrLink({ pr, brief = false }: { pr: PrId; brief?: boolean }): VN
   const title = useContext(Titles).get(pr) ?? undefined;
   return (
     <a class="name" href={hrefOf({ lane, pr: String(pr) })} title={title}>
-      <bdi>{label(pr)}</bdi>
+      <Name text={label(pr)} />
       {title && !brief && (
         <>
           {' '}
-          <bdi class="title">{title}</bdi>
+          <Name class="title" text={title} />
         </>
       )}
     </a>
@@ -106,9 +128,20 @@ export function RunLink({ id, pr }: { id: string; pr?: PrId }): VNode {
 }
 
 /** It keeps the focus when it has nothing to do, which a disabled button would drop. */
-export function Action(props: { possible: boolean; act: () => void; children: string }): VNode {
+export function Action(props: {
+  possible: boolean;
+  label?: string;
+  act: () => void;
+  children: string;
+}): VNode {
   return (
-    <button type="button" aria-disabled={!props.possible} onClick={() => props.possible && props.act()}>
+    <button
+      type="button"
+      aria-label={props.label}
+      title={props.label}
+      aria-disabled={!props.possible}
+      onClick={() => props.possible && props.act()}
+    >
       {props.children}
     </button>
   );

@@ -1,5 +1,3 @@
-import { useEffect, useState } from 'preact/hooks';
-
 /** What the page shows. It lives in the address, after `#`, so that every view can be linked to. */
 export interface Route {
   readonly lane?: string | undefined;
@@ -7,9 +5,10 @@ export interface Route {
   readonly run?: string | undefined;
   readonly q?: string | undefined;
   readonly page?: string | undefined;
+  readonly line?: string | undefined;
 }
 
-const KEYS = ['lane', 'pr', 'run', 'q', 'page'] as const;
+const KEYS = ['lane', 'pr', 'run', 'q', 'page', 'line'] as const;
 
 export function queryOf(route: Route): string {
   return new URLSearchParams(KEYS.flatMap((key) => (route[key] ? [[key, route[key]]] : []))).toString();
@@ -30,18 +29,7 @@ export function amend(route: Route): void {
   dispatchEvent(new HashChangeEvent('hashchange'));
 }
 
-function current(): Route {
+export function currentRoute(): Route {
   const query = new URLSearchParams(location.hash.slice(1));
   return Object.fromEntries(KEYS.map((key) => [key, query.get(key) || undefined]));
-}
-
-export function useRoute(): Route {
-  const [route, setRoute] = useState(current);
-  useEffect(() => {
-    const update = (): void => setRoute(current());
-    addEventListener('hashchange', update);
-    update();
-    return () => removeEventListener('hashchange', update);
-  }, []);
-  return route;
 }

@@ -1,10 +1,12 @@
 import type { VNode } from 'preact';
 import type { Resolution } from '../../domain/resolution.ts';
 import type { LaneStatus } from '../../domain/views.ts';
-import type { RowDetail, RowEvent } from '../wire.ts';
-import { GateLog } from './gate-log.tsx';
-import { Age, Badge, Card, Empty, RunLink, Sentence } from './pieces.tsx';
-import { counted, duration, label, listed, short } from './words.ts';
+import type { RowDetail, RowEvent, RunDetail } from '../wire.ts';
+import { Failure } from './failure.tsx';
+import { GateLog } from './log/gate-log.tsx';
+import { Age, Badge, Card, Empty, Estimate, Facts, ForgeLink, RunLink } from './pieces.tsx';
+import { Name, Sentence } from './text.tsx';
+import { amount, counted, duration, label, short } from './words.ts';
 
 type Lane = Pick<LaneStatus, 'batches'>;
 
@@ -42,6 +44,11 @@ function Events({ events }: Pick<RowDetail, 'events'>): VNode {
   );
 }
 
+function resultOf(id: string, { runs }: RowDetail, { batches }: Lane): RunDetail['result'] | undefined {
+  const isRunning = batches.some(({ run_id }) => run_id === id);
+  return runs.find(({ run_id }) => run_id === id)?.result ?? (isRunning ? 'running' : undefined);
+}
+
 function Runs({ row, lane }: { row: RowDetail; lane: Lane }): VNode {
   return (
     <Card title="Gate runs">
@@ -49,7 +56,7 @@ function Runs({ row, lane }: { row: RowDetail; lane: Lane }): VNode {
       <ol class="entries">
         {row.run_ids.map((id) => {
           const run = row.runs.find(({ run_id }) => run_id === id);
-          const result = run?.result ?? (lane.batches.some(({ run_id }) => run_id === id) ? 'running' : null);
+          const result = resultOf(id, row, lane);
           const company =
             run && (run.prs.length > 1 ? `with ${counted(run.prs.length - 1, 'other')}` : 'alone');
           return (
@@ -71,37 +78,50 @@ function Runs({ row, lane }: { row: RowDetail; lane: Lane }): VNode {
   );
 }
 
-function Facts({ row }: { row: RowDetail }): VNode {
-  const failure = row.events.find((event) => event.type === 'failed');
+function Standing({ row }: { row: RowDetail }): VNode {
   const options = [
     row.urgent && 'urgent',
     row.alone && 'alone',
     row.priority !== 0 && `priority ${row.priority}`,
   ];
   const facts = {
-    'Failing tests': failure && listed(failure.tests, failure.tests_total),
-    'Conflicting paths': failure && listed(failure.paths),
-    'Conflicts with': listed(failure?.conflicts_with?.map(label) ?? []),
+    Position: row.position && amount(row.position),
+    'Should land': row.eta && <Estimate at={row.eta} />,
+    Author: row.author && <Name text={row.author} />,
+    Branch: row.head_branch && row.head_branch !== row.pr && <Name text={row.head_branch} />,
     Options: options.filter(Boolean).join(', '),
     Queued: new Date(row.queued_at).toLocaleString(),
+    'Pinned head': <code title={row.head_sha}>{short(row.head_sha)}</code>,
   };
   return (
-    <dl class="part facts">
-      {Object.entries(facts).flatMap(([name, value]) =>
-        value
-          ? [
-              <dt key={name}>{name}</dt>,
-              <dd key={`${name}:`}>
-                <bdi>{value}</bdi>
-              </dd>,
-            ]
-          : [],
-      )}
-      <dt>Pinned head</dt>
-      <dd>
-        <code>{row.head_sha}</code>
-      </dd>
-    </dl>
+    <Card title="Where it stands">
+      <p class="part">
+        <Sentence text={row.reason} />
+      </p>
+      <Facts facts={facts} />
+    </Card>
+  );
+}
+
+function Earlier({ row: { pr, earlier } }: { row: RowDetail }): VNode {
+  return (
+    <Card title="Earlier tries">
+      <ol class="entries">
+        {earlier.map(({ row_id: id, state, head_sha: head, reason, queued_at: at, run_id: run }) => (
+          <li key={id} class="part">
+            <p class="line">
+              <Badge state={state} />
+              <code>{short(head)}</code>
+              {run && <RunLink id={run} pr={pr} />}
+              <Age at={at} />
+            </p>
+            <p class="small">
+              <Sentence text={reason} />
+            </p>
+          </li>
+        ))}
+      </ol>
+    </Card>
   );
 }
 
@@ -119,36 +139,46 @@ export function RowView({
       <>
         <h1>No such row</h1>
         <p>
-          This lane has not taken <bdi>{written}</bdi>. This page changes as soon as it does.
+          This lane has not taken <Name text={written} />. This page changes as soon as it does.
         </p>
       </>
     );
   }
   const failure = row.events.find((event) => event.type === 'failed');
   const runId = failure?.run_id ?? row.run_ids.at(-1);
+  const log = runId && (
+    <GateLog
+      key={runId}
+      runId={runId}
+      result={failure?.run_id ? 'red' : resultOf(runId, row, lane)}
+      pr={row.pr}
+    />
+  );
   return (
     <>
       <div class="line">
         <h1>
-          <bdi>{label(row.pr)}</bdi> {row.title && <bdi class="title">{row.title}</bdi>}
+          <Name text={label(row.pr)} /> {row.title && <Name class="title" text={row.title} />}
         </h1>
         <span role="status">
           <Badge state={row.state} />
         </span>
+        {row.url && (
+          <span class="end">
+            <ForgeLink url={row.url} />
+          </span>
+        )}
       </div>
       <div class="columns">
         <div class="stack">
-          <Card title="Where it stands">
-            <p class="part">
-              <Sentence text={row.reason} />
-            </p>
-            <Facts row={row} />
-          </Card>
-          {runId && <GateLog key={runId} runId={runId} excerpt={failure?.excerpt} />}
+          {failure ? <Failure event={failure} /> : <Standing row={row} />}
+          {log}
         </div>
         <div class="stack">
+          {failure && <Standing row={row} />}
           <Events events={row.events} />
           <Runs row={row} lane={lane} />
+          {row.earlier.length > 0 && <Earlier row={row} />}
         </div>
       </div>
     </>

@@ -1,57 +1,43 @@
 import type { VNode } from 'preact';
-import type { LaneStatus } from '../../domain/views.ts';
-import type { RunRecord } from '../wire.ts';
-import { GateLog } from './gate-log.tsx';
-import { Age, Badge, PrChips, Sentence } from './pieces.tsx';
-import { duration, listed } from './words.ts';
+import type { RunDetail } from '../wire.ts';
+import { Excerpt, namesTests, TestList } from './failure.tsx';
+import { GateLog } from './log/gate-log.tsx';
+import { Age, Badge, Facts, PrChips } from './pieces.tsx';
+import type { Route } from './route.ts';
+import { Name, Sentence } from './text.tsx';
+import { duration } from './words.ts';
 
-export function RunView({
-  id,
-  run,
-  lane,
-}: {
-  id: string;
-  run: RunRecord | null;
-  lane: Pick<LaneStatus, 'batches'>;
-}): VNode {
-  const tested = run ?? lane.batches.find(({ run_id }) => run_id === id);
+function Tested({ run }: { run: RunDetail }): VNode {
+  const facts = {
+    PRs: run.prs.length === 0 ? 'None: the base alone' : <PrChips prs={run.prs} />,
+    Base: <code>{run.base}</code>,
+    Tree: <code>{run.tree}</code>,
+    'Failing tests': namesTests(run.tests) && <TestList tests={run.tests} total={run.tests_total} />,
+    Reason: run.reason && <Sentence text={run.reason} />,
+  };
+  return (
+    <div class="card">
+      <Facts facts={facts} />
+    </div>
+  );
+}
+
+export function RunView({ id, run, route }: { id: string; run: RunDetail | null; route: Route }): VNode {
+  const line = /^[1-9]\d{0,14}$/.test(route.line ?? '') ? Number(route.line) : undefined;
   return (
     <>
       <div class="line">
         <h1>
-          <bdi>{id}</bdi>
+          <Name text={id} />
         </h1>
-        <span role="status">{tested && <Badge state={run?.result ?? 'running'} />}</span>
-        {run && <span class="muted small">took {duration(run.duration_ms)}</span>}
-        {run && <Age at={run.at} />}
+        <span role="status">{run && <Badge state={run.result} />}</span>
+        {run && run.duration_ms !== null && <span class="muted small">took {duration(run.duration_ms)}</span>}
+        {run?.at && <Age at={run.at} />}
       </div>
-      {tested && (
-        <dl class="card part facts">
-          <dt>PRs</dt>
-          <dd>{tested.prs.length === 0 ? 'None: the base alone' : <PrChips prs={tested.prs} />}</dd>
-          <dt>Tree</dt>
-          <dd>
-            <code>{tested.tree}</code>
-          </dd>
-          {run?.result === 'red' && (
-            <>
-              <dt>Failing tests</dt>
-              <dd>
-                <bdi>{listed(run.tests, run.tests_total)}</bdi>
-              </dd>
-            </>
-          )}
-          {run?.reason && (
-            <>
-              <dt>Reason</dt>
-              <dd>
-                <Sentence text={run.reason} />
-              </dd>
-            </>
-          )}
-        </dl>
-      )}
-      <GateLog runId={id} />
+      {run && <Tested run={run} />}
+      <GateLog runId={id} result={run?.result} pr={route.pr} line={line}>
+        {run?.excerpt && <Excerpt text={run.excerpt} atEnd={false} />}
+      </GateLog>
     </>
   );
 }

@@ -3,6 +3,7 @@ import type { Overview } from '../wire.ts';
 import type { Link } from './feed.ts';
 import { Badge } from './pieces.tsx';
 import { hrefOf } from './route.ts';
+import { Name } from './text.tsx';
 import { amount, counted } from './words.ts';
 
 const LINKS = {
@@ -32,10 +33,11 @@ export function TopBar({ overview, current, link, canSearch }: Props): VNode {
           merge-lane
         </span>
         <nav aria-label="Lanes">
-          {overview?.lanes.map(({ name, depth, alerts }) => (
+          {overview?.lanes.map(({ name, depth, alerts, paused }) => (
             <a key={name} href={hrefOf({ lane: name })} aria-current={name === current ? 'page' : undefined}>
-              {name}
+              <Name text={name} />
               {depth > 0 && <Badge state={amount(depth)} />}
+              {paused && <Badge state="paused" tone="warn" />}
               {alerts > 0 && <Badge state={counted(alerts, 'alert')} tone="bad" />}
             </a>
           ))}

@@ -2,6 +2,7 @@ import type { EventOf, LaneEvent } from '../../domain/events.ts';
 import { type PrId, type RunId, shortSha } from '../../domain/ids.ts';
 import type { LaneControl } from '../../ports/engine.ts';
 import type { HistoryView, Landing, RunRecord, UnlandedRow } from '../wire.ts';
+import { EndedRows } from './find.ts';
 import { lookUp } from './rows.ts';
 import { Searches } from './searches.ts';
 import { type Landed, seriesOf } from './series.ts';
@@ -18,6 +19,7 @@ const TESTS_PER_RUN = 5;
 
 /** A lane's recent past, folded from its events. Everything in it has a limit. */
 export class History {
+  readonly ended = new EndedRows();
   readonly #lane: LaneControl;
   readonly #waits: Waits;
   readonly #searches = new Searches();
@@ -39,7 +41,9 @@ export class History {
   add(event: LaneEvent): void {
     const waitMs = this.#waits.add(event);
     this.#searches.add(event);
-    if (event.type === 'queued' || event.type === 'not_ready' || event.type === 'candidate') return;
+    this.ended.add(event);
+    if (event.type === 'not_ready' || event.type === 'candidate') return;
+    if (event.type === 'queued' && !this.#unlanded.some(({ pr }) => pr === event.pr)) return;
     this.#view = null;
     if (event.type === 'gate') this.#addRun(event);
     if (event.type === 'merged') this.#addMerge(event, waitMs);
@@ -49,7 +53,7 @@ export class History {
       this.#landings[0] = { ...last, commit: event.commit, tree: event.tree };
     }
     const entry = unlandedIn(event);
-    if (entry || event.type === 'merged') {
+    if (entry || event.type === 'merged' || event.type === 'queued') {
       const others = this.#unlanded.filter(({ pr }) => !('pr' in event && pr === event.pr));
       this.#unlanded = (entry ? [entry, ...others] : others).slice(0, LISTED);
     }
@@ -81,7 +85,7 @@ export class History {
     return this.#view;
   }
 
-  /** Events hold no titles, and only a forge's PRs have any. */
+  /** Only a forge's PRs have titles. */
   #keepTitles(prs: readonly PrId[]): void {
     const shown = [...new Set(prs)].filter((pr) => typeof pr === 'number').slice(0, LISTED_TITLES);
     this.#titles = new Map(

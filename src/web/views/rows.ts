@@ -1,8 +1,9 @@
 import { Refusal } from '../../domain/errors.ts';
-import { type PrId, prName, type RunId } from '../../domain/ids.ts';
+import { type PrId, type RunId } from '../../domain/ids.ts';
 import { type RowReport, RowView } from '../../domain/views.ts';
 import type { LaneControl } from '../../ports/engine.ts';
 import type { QueuePage, RowDetail, RowEvent, RunRecord } from '../wire.ts';
+import { type EndedRows, matches, wordsOf } from './find.ts';
 
 const PAGE_ROWS = 10;
 const LISTED_EVENTS = 100;
@@ -18,38 +19,35 @@ export function lookUp(lane: LaneControl, written: PrId): RowReport | null {
   }
 }
 
-function matches(row: RowView, words: readonly string[]): boolean {
-  const text = `${prName(row.pr)} ${row.title ?? ''} ${row.state.replace('_', ' ')}`.toLowerCase();
-  return words.every((word) => text.includes(word) || (word.length >= 7 && row.head_sha.startsWith(word)));
-}
-
 /** One page of the queue. `allRows` is costly in a long queue, and the front needs no call of it. */
 export function queuePage(
   lane: LaneControl,
   wanted: { readonly search: string; readonly page: number },
   allRows: () => readonly RowView[],
+  ended: Pick<EndedRows, 'matching'>,
 ): QueuePage {
-  const words = wanted.search.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(wanted.search);
   const isFront = words.length === 0 && wanted.page === 1;
   const rows = isFront ? lane.status(PAGE_ROWS).rows : allRows();
   const named = words.length === 1 ? lookUp(lane, wanted.search) : null;
-
-  const found: [index: number, row: RowView][] = [];
-  for (const [index, row] of rows.entries()) {
-    if (row.row_id === named?.row_id) found.unshift([index, row]);
-    else if (words.length === 0 || matches(row, words)) found.push([index, row]);
-  }
+  const found = [
+    ...rows.filter((row) => row.row_id === named?.row_id),
+    ...rows.filter((row) => row.row_id !== named?.row_id && (words.length === 0 || matches(row, words))),
+  ];
   const count = isFront ? lane.depth() : found.length;
   const pages = Math.max(1, Math.ceil(count / PAGE_ROWS));
   const page = Math.min(wanted.page, pages);
+  const endedPrs =
+    words.length === 0 ? [] : new Set([...(named ? [named.pr] : []), ...ended.matching(words)]);
   return {
     matches: count,
     page,
     pages,
-    rows: found
-      .slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS)
-      .map(([index, row]) => ({ ...row, position: index + 1 })),
-    ended: named?.final ? RowView.parse(named) : null,
+    rows: found.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS),
+    ended: [...endedPrs].slice(0, PAGE_ROWS).flatMap((pr) => {
+      const row = lookUp(lane, pr);
+      return row?.final ? [RowView.parse(row)] : [];
+    }),
   };
 }
 

@@ -16,20 +16,22 @@ interface Trail {
   unexplained: RunRecord[];
   omitted: number;
   flaked: boolean;
-  baseRed: boolean;
 }
 
 /**
  * Groups gate runs into searches, for display alone. A search begins with a red candidate, may span batches,
- * and ends once each of its reds is explained.
+ * and ends once each of its reds is explained. One that a red base explains is dropped.
  */
 export class Searches {
   /** Newest first. */
   #trails: Trail[] = [];
   /** A run can end after one of its rows has. */
   readonly #ended = new Map<PrId, Fate>();
+  /** Rows are then only tried as fixes, and their reds begin no search. */
+  #baseIsRed = false;
 
   addRun(run: RunRecord): void {
+    if (this.#baseIsRed) return;
     const open = this.#trails.filter((trail) => trail.unexplained.length > 0);
     const joined = open.filter((trail) => run.prs.length === 0 || run.prs.some((pr) => trail.fates.has(pr)));
     if (joined.length === 0 && run.result === 'red' && run.prs.length > 0) {
@@ -40,7 +42,6 @@ export class Searches {
         unexplained: [],
         omitted: 0,
         flaked: false,
-        baseRed: false,
       };
       this.#trails = [trail, ...this.#trails].slice(0, KEPT_SEARCHES);
       joined.push(trail);
@@ -51,8 +52,12 @@ export class Searches {
   add(event: LaneEvent): void {
     if (event.type === 'queued') this.#ended.delete(event.pr);
     if (event.type === 'develop_red') {
-      for (const trail of this.#trails) trail.baseRed ||= trail.unexplained.splice(0).length > 0;
+      this.#baseIsRed = true;
+      const hasCulprit = ({ fates }: Trail): boolean => [...fates.values()].includes('culprit');
+      this.#trails = this.#trails.filter((trail) => trail.unexplained.length === 0 || hasCulprit(trail));
+      for (const trail of this.#trails) trail.unexplained = [];
     }
+    if (event.type === 'develop_green') this.#baseIsRed = false;
     const fate = fateIn(event);
     if (!fate || !('pr' in event)) return;
     this.#ended.set(event.pr, fate);
@@ -70,7 +75,6 @@ export class Searches {
       runs: [...trail.runs],
       runs_omitted: trail.omitted,
       flaked: trail.flaked,
-      base_red: trail.baseRed,
     }));
   }
 }

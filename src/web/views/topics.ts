@@ -6,6 +6,7 @@ import type { Sections } from '../wire.ts';
 import { chartOf } from './chart.ts';
 import type { History } from './history.ts';
 import { queuePage, rowDetail } from './rows.ts';
+import { runDetail } from './runs.ts';
 
 const LONGEST_SEARCH = 1024;
 
@@ -29,11 +30,10 @@ export function topicsFor(
   const overview = topic('overview', [], () => ({
     k: engine.k,
     in_flight: engine.inFlight(),
-    lanes: engine.lanes.map((each) => ({
-      name: each.name,
-      depth: each.depth(),
-      alerts: each.status(0).alerts.length,
-    })),
+    lanes: engine.lanes.map((each) => {
+      const { name, alerts, paused, batches } = each.status(0);
+      return { name, depth: each.depth(), alerts: alerts.length, paused, slots: batches.length };
+    }),
   }));
   const { lane: wanted, pr, run, q = '' } = query;
   const lane = engine.lanes.find((each) => !wanted || each.name === wanted);
@@ -45,7 +45,8 @@ export function topicsFor(
     const { rows: _, ...rest } = lane.status(0);
     return rest;
   });
-  if (run) return [overview, status, topic('run', [name, run], () => history.run(run))];
+  if (run)
+    return [overview, status, topic('run', [name, run], () => runDetail(lane.run(run), history.run(run)))];
   if (pr)
     return [overview, status, topic('row', [name, pr], () => rowDetail(lane, pr, (id) => history.run(id)))];
 
@@ -61,6 +62,8 @@ export function topicsFor(
     status,
     topic('chart', [], () => chartOf(batchMachine)),
     topic('history', [name], () => history.view()),
-    topic('queue', [name, search, page], (round) => queuePage(lane, { search, page }, () => allRows(round))),
+    topic('queue', [name, search, page], (round) =>
+      queuePage(lane, { search, page }, () => allRows(round), history.ended),
+    ),
   ];
 }

@@ -52,6 +52,7 @@ export function mirrorOn(wire: Wire): Repository {
     firstParents: (tip, range) => wire.local(() => git.firstParents(had(tip), range)),
     firstParentsAfter: (tip, forks) => wire.local(() => git.firstParentsAfter(had(tip), forks.map(had))),
     changedPaths: (base, head) => wire.local(() => git.changedPaths(had(base), had(head))),
+    addedPaths: (from, to) => wire.local(() => git.addedPaths(from, to)),
     resolve: (prefix) =>
       wire.local(async () => {
         const commit = await git.resolve(prefix);

@@ -1,5 +1,5 @@
 import type { Commit } from '../../../src/domain/commits.ts';
-import type { CommitSha } from '../../../src/domain/ids.ts';
+import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
 import type { Made, Repository } from '../../../src/ports/repository.ts';
 import type { Graph } from './graph.ts';
 
@@ -58,6 +58,11 @@ export function repositoryOf(graph: Graph): Repository {
     firstParentsAfter: async (tip, forks) =>
       lineOf(tip, (at) => !forks.every((fork) => graph.descendsFrom(fork, at))),
     changedPaths: async (base, head) => graph.addedPaths(graph.node(head).tree, graph.node(base).tree),
+    addedPaths: async (from, to) =>
+      graph.addedPaths(
+        to,
+        graph.has(from as CommitSha) ? graph.node(from as CommitSha).tree : (from as TreeHash),
+      ),
     async resolve(prefix) {
       const commit = prefix.slice(0, 8).padEnd(40, 'c') as CommitSha;
       return graph.has(commit) && commit.startsWith(prefix) ? commit : null;

@@ -137,11 +137,7 @@ export async function createWorld(options: WorldOptions) {
       ],
       store,
       clock,
-      logs: {
-        open: () => Promise.reject(new Error('unused')),
-        read: () => Promise.reject(new Error('unused')),
-        pathOf: (id) => id,
-      },
+      logs: { failures: async () => [], pathOf: (id) => id } as never,
       logger: {
         debug: ignore,
         info: ignore,

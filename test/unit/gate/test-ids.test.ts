@@ -129,8 +129,8 @@ test('a run that passes names nothing, whatever its tests printed', () => {
 test('a build that failed is named though later tests pass, and a runner after one that crashed', () => {
   expect(idsIn("a.ts(1,1): error TS2322: Type 'x'", '  ✔ passes', '  1 passing (2ms)')).toEqual(['a.ts']);
   const crashed = ['=== test session starts ===', 'a.py::b FAILED', 'Segmentation fault'];
-  expect(idsIn(...crashed, ...linesOf('jest/default.log')).sort()).toEqual(
-    ['a.py::b', ...idsOf('jest/default.log')].sort(),
+  expect(new Set(idsIn(...crashed, ...linesOf('jest/default.log')))).toEqual(
+    new Set(['a.py::b', ...idsOf('jest/default.log')]),
   );
 });
 

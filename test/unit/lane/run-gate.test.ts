@@ -9,6 +9,7 @@ async function retryWhileTreePasses(steps: object[]) {
     gate: { preflight: async () => {}, start },
     evidence: { begin: () => ({ run: { id: 'run-1' }, resumed: false }) },
     certificates: { get: () => certificate, requiredChecks: [] },
+    logger: { info() {} },
     journal: { changed() {} },
     clock: { nowMs: () => 0, sleep: async () => void (certificate = {}) },
   } as never);

@@ -81,13 +81,17 @@ test('a failure leaves the list once its PR has landed', async () => {
 describe('a search', () => {
   const red = (run_id, prs) => ({ run_id, prs, tree: run_id, result: 'red' }) as never;
 
-  test('ends when the branch itself turns out red', () => {
+  test('is dropped when the branch itself turns out red, and none begins until it is green', () => {
     const searches = new Searches();
     searches.addRun(red('run-1', [1, 2]));
     searches.addRun(red('run-2', []));
     expect(searches.list()).toMatchObject([{ open: true, runs: { length: 2 } }]);
     searches.add({ type: 'develop_red' } as never);
-    expect(searches.list()).toMatchObject([{ open: false, base_red: true }]);
+    searches.addRun(red('run-3', [2]));
+    expect(searches.list()).toEqual([]);
+    searches.add({ type: 'develop_green' } as never);
+    searches.addRun(red('run-4', [1, 2]));
+    expect(searches.list()).toMatchObject([{ id: 'run-4' }]);
   });
 
   test('does not wait for a row that ended before its run did', () => {

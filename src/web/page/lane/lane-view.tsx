@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { Sections } from '../../wire.ts';
 import { Badge, Titles } from '../pieces.tsx';
 import type { Route } from '../route.ts';
+import { Name } from '../text.tsx';
 import type { Tone } from '../words.ts';
 import { Figures } from './figures.tsx';
 import { Queue } from './queue.tsx';
@@ -24,9 +25,25 @@ function mood(lane: Lane, depth: number): { state: string; tone: Tone } {
 }
 
 export function LaneView({ route, overview, lane, chart, queue, history }: Props): VNode {
+  // Its notice says why there is nothing to show.
+  if (lane.strategy === 'direct') {
+    return (
+      <div class="line heading">
+        <h1>{lane.name}</h1>
+        <Badge state="direct" />
+        {lane.branch !== null && (
+          <p class="muted small end">
+            PRs are merged into{' '}
+            <code>
+              <Name text={lane.branch} />
+            </code>
+          </p>
+        )}
+      </div>
+    );
+  }
   const depth = overview.lanes.find(({ name }) => name === lane.name)?.depth ?? 0;
-  const inHand = new Set(lane.batches.flatMap(({ prs }) => prs)).size;
-  const rows = [...queue.rows, ...(queue.ended ? [queue.ended] : [])];
+  const rows = [...queue.rows, ...queue.ended];
   const titles = new Map([...history.titles, ...rows.map(({ pr, title }) => [pr, title] as const)]);
   return (
     <Titles.Provider value={titles}>
@@ -34,14 +51,21 @@ export function LaneView({ route, overview, lane, chart, queue, history }: Props
         <h1>{lane.name}</h1>
         <Badge {...mood(lane, depth)} />
         <p class="muted small end">
-          Lands on {lane.branch === null ? 'the default branch' : <code>{lane.branch}</code>} · strategy{' '}
-          <code>{lane.strategy}</code> · landing <code>{lane.landing}</code>
+          Lands on{' '}
+          {lane.branch === null ? (
+            'the default branch'
+          ) : (
+            <code>
+              <Name text={lane.branch} />
+            </code>
+          )}{' '}
+          · strategy <code>{lane.strategy}</code> · landing <code>{lane.landing}</code>
         </p>
       </div>
-      <Figures depth={depth} inHand={Math.min(inHand, depth)} series={history.series} />
+      <Figures depth={depth} inHand={Math.min(lane.in_batch, depth)} series={history.series} />
       <div class="columns">
         <div class="stack">
-          <Slots overview={overview} batches={lane.batches} chart={chart} />
+          <Slots lane={lane.name} overview={overview} batches={lane.batches} chart={chart} />
           <Queue route={route} queue={queue} />
           <Searches searches={history.searches} batches={lane.batches} />
         </div>

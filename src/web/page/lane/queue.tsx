@@ -1,50 +1,36 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import type { RowView } from '../../../domain/views.ts';
 import type { QueuePage } from '../../wire.ts';
-import { Action, Age, Badge, Card, Empty, PrLink, Sentence } from '../pieces.tsx';
+import { Action, Age, Badge, Card, Empty, Estimate, ForgeLink, PrLink } from '../pieces.tsx';
 import { amend, type Route } from '../route.ts';
+import { SearchBox } from '../search-box.tsx';
+import { Name, Sentence } from '../text.tsx';
 import { amount, counted } from '../words.ts';
 
-const TYPING_MS = 150;
-
-function Row({ row, position }: { row: RowView; position?: number }): VNode {
+function Row({ row }: { row: RowView }): VNode {
   return (
     <li class="part">
-      <span class="place">{position && amount(position)}</span>
+      <span class="place">{row.position && amount(row.position)}</span>
       <PrLink pr={row.pr} />
       <Badge state={row.state} />
       <Age at={row.queued_at} as="age" />
       <p class="why muted small">
         <Sentence text={row.reason} />
       </p>
+      <p class="why line muted small">
+        {row.author && (
+          <span>
+            by <Name text={row.author} />
+          </span>
+        )}
+        {row.eta && (
+          <span>
+            should land <Estimate at={row.eta} />
+          </span>
+        )}
+        {row.url && <ForgeLink url={row.url} />}
+      </p>
     </li>
-  );
-}
-
-function Find({ route }: { route: Route }): VNode {
-  const [typed, setTyped] = useState<string | null>(null);
-  useEffect(() => {
-    if (typed === null) return undefined;
-    const timer = setTimeout(() => {
-      amend({ lane: route.lane, q: typed });
-      setTyped(null);
-    }, TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  return (
-    <input
-      id="find"
-      class="find end"
-      type="search"
-      placeholder="Find your PR"
-      aria-label="Find a PR by number, branch, title or state"
-      autocomplete="off"
-      spellcheck={false}
-      maxLength={1024}
-      value={typed ?? route.q ?? ''}
-      onInput={(event) => setTyped(event.currentTarget.value)}
-    />
   );
 }
 
@@ -75,23 +61,33 @@ function Pages({ route, queue: { page, pages } }: { route: Route; queue: QueuePa
 
 export function Queue({ route, queue }: { route: Route; queue: QueuePage }): VNode {
   const { rows, ended } = queue;
-  const note = route.q ? `${amount(queue.matches + (ended ? 1 : 0))} found` : counted(queue.matches, 'row');
+  const note = route.q ? `${amount(queue.matches + ended.length)} found` : counted(queue.matches, 'row');
+  const find = (
+    <SearchBox
+      id="find"
+      label="Find a PR by number, title, branch, author or state"
+      placeholder="Find your PR"
+      maxLength={1024}
+      value={route.q ?? ''}
+      onSearch={(q) => amend({ lane: route.lane, q })}
+    />
+  );
+  const shown = queue.page === 1 ? [...rows, ...ended] : rows;
   return (
-    <Card title="Queue" note={note} tools={<Find route={route} />}>
+    <Card title="Queue" note={note} tools={find}>
       <p class="unseen" role="status">
         {route.q && note}
       </p>
-      {rows.length === 0 && !ended ? (
+      {shown.length === 0 ? (
         <Empty>
           {route.q
-            ? 'No row in the queue matches. One that has ended is found by its exact number or branch.'
+            ? 'No row matches. One that ended long ago is found by its exact number, or on plain git its branch.'
             : 'The queue is empty.'}
         </Empty>
       ) : (
         <ol class="queue">
-          {ended && <Row row={ended} />}
-          {rows.map((row) => (
-            <Row key={row.row_id} row={row} position={row.position} />
+          {shown.map((row) => (
+            <Row key={row.row_id} row={row} />
           ))}
         </ol>
       )}

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { HistoryView } from '../../wire.ts';
-import { Age, Badge, Card, Empty, PrChips, PrLink, RunLink, Sentence } from '../pieces.tsx';
+import { Age, Badge, Card, Empty, PrChips, PrLink, RunLink } from '../pieces.tsx';
+import { Plain, Sentence } from '../text.tsx';
 import { amount, counted, short } from '../words.ts';
 
 function Evidence({ landing: { tree, certificate } }: { landing: HistoryView['landings'][number] }): VNode {
@@ -76,7 +77,7 @@ export function Flakes({ flakes, total }: Pick<HistoryView, 'flakes'> & { total:
       <ol class="entries">
         {flakes.map(({ test, count, last_seen: at }) => (
           <li key={test} class="part">
-            <bdi>{test}</bdi>
+            <Plain text={test} />
             <p class="line">
               <Badge state={counted(count, 'flake')} tone="warn" />
               <Age at={at} />

@@ -5,6 +5,7 @@ import type { BatchView } from '../../../domain/views.ts';
 import type { Search } from '../../wire.ts';
 import { Age, Badge, Card, Empty, Place, PrLink } from '../pieces.tsx';
 import { hrefOf } from '../route.ts';
+import { Plain } from '../text.tsx';
 import { counted, label, listed, toneOf } from '../words.ts';
 
 const MARKS = { green: '✓', red: '✕', error: '!', cancelled: '–', running: '…' } as const;
@@ -15,12 +16,11 @@ interface Column {
   readonly prs: readonly PrId[];
 }
 
-function finding({ prs, open, flaked, base_red: baseRed }: Search): string {
+function finding({ prs, open, flaked }: Search): string {
   const culprits = prs.filter(({ fate }) => fate === 'culprit').map(({ pr }) => label(pr));
   if (culprits.length > 0)
     return `${listed(culprits)} broke the gate${open ? ', and the search goes on' : ''}`;
   if (open) return 'Searching';
-  if (baseRed) return 'The branch itself was red';
   return flaked ? 'A flake, so nobody is blamed' : 'Nobody is blamed';
 }
 
@@ -86,7 +86,7 @@ export function Searches(props: { searches: readonly Search[]; batches: readonly
   const lastCulprit = props.searches.find(({ prs }) => prs.some(({ fate }) => fate === 'culprit'));
   return (
     <Card title="Searches for a culprit">
-      {props.searches.length === 0 && <Empty>No candidate has been red lately.</Empty>}
+      {props.searches.length === 0 && <Empty>No culprit has been searched for lately.</Empty>}
       {props.searches.map((search, index) => {
         const [first] = search.runs;
         return (
@@ -98,7 +98,7 @@ export function Searches(props: { searches: readonly Search[]; batches: readonly
             <summary class="line unbroken">
               <span>
                 <strong>
-                  <bdi>{finding(search)}</bdi>
+                  <Plain text={finding(search)} />
                 </strong>{' '}
                 <span class="muted small size">
                   {counted(search.prs.length, 'PR')},{' '}
@@ -111,7 +111,7 @@ export function Searches(props: { searches: readonly Search[]; batches: readonly
             <p class="muted small">
               {first && (
                 <>
-                  First red: <bdi>{listed(first.tests, first.tests_total)}</bdi>.{' '}
+                  First red: <Plain text={listed(first.tests, first.tests_total)} />.{' '}
                 </>
               )}
               Each column is a tested tree: the base, plus the PRs with a dot.

@@ -1,7 +1,10 @@
 import type { VNode } from 'preact';
 import type { BatchView } from '../../../domain/views.ts';
 import type { Chart, Overview } from '../../wire.ts';
-import { Age, Card, Empty, PrChips, RunLink, Sentence } from '../pieces.tsx';
+import { Age, Card, Empty, PrChips, RunLink } from '../pieces.tsx';
+import { hrefOf } from '../route.ts';
+import { Plain, Sentence } from '../text.tsx';
+import { counted } from '../words.ts';
 import { Statechart } from './statechart.tsx';
 
 function Slot({ batch, chart }: { batch: BatchView; chart: Chart }): VNode {
@@ -13,7 +16,7 @@ function Slot({ batch, chart }: { batch: BatchView; chart: Chart }): VNode {
         <span class="muted small">
           <Sentence text={batch.why} />
         </span>
-        <Age at={batch.started_at} as="stopwatch" />
+        <Age at={batch.run_started_at ?? batch.started_at} as="stopwatch" />
       </div>
       {batch.prs.length > 0 && <PrChips prs={batch.prs} />}
       <Statechart chart={chart} state={batch.state} />
@@ -24,19 +27,34 @@ function Slot({ batch, chart }: { batch: BatchView; chart: Chart }): VNode {
               <RunLink id={batch.run_id} />{' '}
             </>
           )}
-          <bdi>{batch.last_line || doing}</bdi>
+          <Plain text={batch.last_line || doing || ''} />
         </code>
       </p>
     </div>
   );
 }
 
-export function Slots(props: { overview: Overview; batches: readonly BatchView[]; chart: Chart }): VNode {
-  const { overview, batches, chart } = props;
-  const elsewhere = overview.in_flight - batches.length;
-  const note = `${overview.in_flight} of ${overview.k} in use${elsewhere > 0 ? `, ${elsewhere} by other lanes` : ''}`;
+export function Slots(props: {
+  lane: string;
+  overview: Overview;
+  batches: readonly BatchView[];
+  chart: Chart;
+}): VNode {
+  const { lane, overview, batches, chart } = props;
+  const others = overview.lanes.filter(({ name, slots }) => name !== lane && slots > 0);
   return (
-    <Card title="Slots" note={note}>
+    <Card title="Slots" note={`${overview.in_flight} of ${overview.k} in use`}>
+      {others.length > 0 && (
+        <p class="part line">
+          <span class="muted">Held by other lanes:</span>
+          {others.map(({ name, slots }) => (
+            <span key={name}>
+              <a href={hrefOf({ lane: name })}>{name}</a>{' '}
+              <span class="muted small">{counted(slots, 'slot')}</span>
+            </span>
+          ))}
+        </p>
+      )}
       {batches.length === 0 && <Empty>No batch is in flight in this lane.</Empty>}
       {batches
         .toSorted((a, b) => a.slot - b.slot)

@@ -1,0 +1,19 @@
+import type { EventOf } from '../../domain/events.ts';
+import { shownExcerpt } from '../../domain/failure-report.ts';
+import { cutShort } from '../../domain/sentences.ts';
+import { safeText } from './safe-text.ts';
+
+const LONGEST_LINE = 300;
+
+/** At most `count` lines of the log that say why a row failed, safe for a terminal. */
+export function excerptLines(
+  event: Pick<EventOf<'failed'>, 'excerpt' | 'failure_excerpt'>,
+  count: number,
+): string[] {
+  const { text, keep } = shownExcerpt(event);
+  const lines = safeText(text)
+    .split('\n')
+    .filter((line) => line.trim() !== '');
+  const shown = keep === 'start' ? lines.slice(0, count) : lines.slice(-count);
+  return shown.map((line) => `| ${cutShort(line, LONGEST_LINE)}`);
+}

@@ -1,0 +1,30 @@
+import type { CandidateStep } from './candidates.ts';
+import { pathsNamedIn } from './hints.ts';
+import type { Run } from './runs.ts';
+import type { Failure } from './verdicts.ts';
+
+// The evidence that a row is sound by itself, and breaks only together with another PR.
+
+const LOCATION = /[\p{L}\p{N}_@+./-]{1,1000}(?=:\d|\(\d+,\d|", line \d)/gu;
+
+/** Whether this same head passed on the tree that `previous` was added to. */
+export function passedWithout(previous: CandidateStep, own: CandidateStep, runs: readonly Run[]): boolean {
+  return runs.some(({ candidate, end }) => {
+    const last = candidate.steps.at(-1);
+    return (
+      end?.verdict.result === 'green' && last?.head === own.head && last.treeBefore === previous.treeBefore
+    );
+  });
+}
+
+/** The texts that must each name a file of the other PR: every test's id, or else a lone failure's stack trace. */
+function traces({ tests, testsTotal, failureExcerpt, excerpt }: Failure): (readonly string[])[] {
+  if (testsTotal > tests.length) return [];
+  if (tests.length > 1) return tests.map((test) => [test]);
+  return [[...tests, ...((failureExcerpt ?? excerpt).match(LOCATION) ?? [])]];
+}
+
+export function liesIn(paths: readonly string[], failure: Failure): boolean {
+  const [known, all] = [new Set(paths), traces(failure)];
+  return all.length > 0 && all.every((trace) => pathsNamedIn(trace, known).length > 0);
+}

@@ -1,0 +1,20 @@
+import type { Run } from '../../domain/runs.ts';
+import type { RunDetail, RunRecord } from '../wire.ts';
+
+export function runDetail(run: Run | null, recent: RunRecord | null): RunDetail | null {
+  if (!run) return null;
+  const { candidate, startedAtMs, end } = run;
+  const failure = end?.verdict.result === 'red' ? end.verdict.failure : null;
+  return {
+    base: candidate.base,
+    tree: candidate.tree,
+    prs: candidate.steps.map(({ pr }) => pr),
+    result: end?.verdict.result ?? 'running',
+    duration_ms: end && end.atMs - startedAtMs,
+    at: recent?.at ?? null,
+    tests: [...(failure?.tests ?? [])],
+    tests_total: failure?.testsTotal ?? 0,
+    reason: end?.verdict.result === 'error' ? end.verdict.reason : recent?.reason,
+    excerpt: failure && (failure.failureExcerpt ?? failure.excerpt),
+  };
+}
