@@ -142,6 +142,6 @@ export function renderEvents(): string {
     meanings(ROW_FIELDS),
     '## Types',
     table(['`type`', 'Meaning', 'Fields'], types),
-    `\`tests\` holds at most ${LIMITS.idsPerEvent} ids, and \`tests_total\` says how many there were. \`excerpt\` is the last ${LIMITS.excerptLines} lines of the log, at most ${size(LIMITS.excerptBytes)}, with secrets redacted. \`develop_red\` and \`develop_green\` are about the lane's branch, whatever it is called.`,
+    `\`tests\` holds at most ${LIMITS.idsPerEvent} ids, and \`tests_total\` says how many there were. \`excerpt\` is the last ${LIMITS.excerptLines} lines of the log, at most ${size(LIMITS.excerptBytes)}, with secrets redacted. \`failure_excerpt\` has the same limits, and is [the log around the first failure](../gate-output.md#the-log-and-its-excerpts). \`fails_with\` is [a landed PR that this one breaks with](../gate-output.md#a-pr-that-breaks-only-with-another). \`develop_red\` and \`develop_green\` are about the lane's branch, whatever it is called.`,
   );
 }

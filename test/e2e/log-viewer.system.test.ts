@@ -68,7 +68,7 @@ test("a failed PR's page opens on the failure, and its log can be stepped throug
 test('the page says what the PR was tested on and with, and lists every failing test', async () => {
   const { page, base, engine } = await failedPr();
   const failure = card(page, 'Failure');
-  await failure.getByText(`the base at ${base.slice(0, 10)}`).waitFor();
+  await failure.getByText(`the base at ${base}`).waitFor();
   await failure.getByRole('link', { name: 'good' }).waitFor();
   const tests = page.getByRole('list', { name: 'Failing tests' }).getByRole('listitem');
   expect(await tests.count()).toBe(8);

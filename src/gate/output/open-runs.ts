@@ -86,12 +86,7 @@ export class OpenRuns {
 
   /** The output is over. A run that was cut short counts, unless it may be another's output. */
   finish(): void {
-    const isPrinted = (run: Run): boolean =>
-      run.doubted ||
-      (run.certainty !== 'started' &&
-        this.#open.some(
-          (outer) => outer.certainty === 'started' && outer.line < run.line && isWithin(run, outer.owner),
-        ));
+    const isPrinted = (run: Run): boolean => run.doubted || this.#open.some((outer) => outweighs(outer, run));
     this.#acceptInOrder([...this.#ended, ...this.#open.filter((run) => !isPrinted(run))]);
     this.#open = [];
     this.#ended = [];
@@ -118,4 +113,11 @@ export class OpenRuns {
 
 function encloses(run: Run, owner: Owner, afterLine: number): boolean {
   return run.certainty !== 'stray' && run.line > afterLine && owner.prefix.startsWith(run.owner.prefix);
+}
+
+/** Neither has ended, and the later one is the less likely to be a run at all. */
+function outweighs(outer: Run, inner: Run): boolean {
+  if (outer.line >= inner.line || !isWithin(inner, outer.owner)) return false;
+  if (outer.certainty === 'started') return inner.certainty !== 'started';
+  return outer.certainty === 'suspected' && inner.certainty === 'stray' && !outer.findings.ids.isEmpty();
 }

@@ -66,17 +66,32 @@ export function rowViewer(deps: RowViewDeps): (row: Row) => RowView {
   };
 }
 
+function batchesByRow(batches: readonly Batch[]): Map<RowId, Batch> {
+  const batchOf = new Map<RowId, Batch>();
+  for (const batch of batches) {
+    if (batch.context.stopped) continue;
+    for (const row of batch.rows) if (!batchOf.get(row)?.isLanding) batchOf.set(row, batch);
+  }
+  return batchOf;
+}
+
+/** How many rows are `testing` or `landing`. A batch keeps the rows that it has landed, and those do not count. */
+export function countInBatch({ batches, batchPull, queue }: RowViewDeps): number {
+  const pull = batchPull();
+  const held = new Set([
+    ...batchesByRow(batches.all).keys(),
+    ...(pull?.awaits?.person === false ? pull.rows : []),
+  ]);
+  return [...held].filter((id) => queue.rows.get(id).state === 'waiting').length;
+}
+
 /** Works out once what all rows have in common, and gives a function that describes any of them. */
 export function observeRows(deps: RowViewDeps, nowMs: number): (row: Row) => Progress {
   const { queue, batches, backoff } = deps;
   const batchPull = deps.batchPull();
   const placeOf = placeFinder(deps);
   const whyWaiting = waitExplainer(deps, nowMs);
-  const batchOf = new Map<RowId, Batch>();
-  for (const batch of batches.all) {
-    if (batch.context.stopped) continue;
-    for (const row of batch.rows) if (!batchOf.get(row)?.isLanding) batchOf.set(row, batch);
-  }
+  const batchOf = batchesByRow(batches.all);
   const isStuck =
     backoff.blocked !== null || deps.health.state.red !== null || batchPull?.awaits?.person === true;
 

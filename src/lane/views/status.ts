@@ -9,7 +9,7 @@ import type { Now } from '../../ports/clock.ts';
 import type { Batch } from '../batch/batch.ts';
 import type { GateRunner } from '../batch/run-gate.ts';
 import type { StallMonitor } from '../schedule/stalls.ts';
-import { type RowViewDeps, rowViewer } from './rows.ts';
+import { countInBatch, type RowViewDeps, rowViewer } from './rows.ts';
 
 export type StatusDeps = RowViewDeps & {
   readonly config: Pick<LaneConfig, 'name' | 'landing'>;
@@ -21,12 +21,6 @@ export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
   const { config, queue, branch } = deps;
   const { mode, notice } = branch.landing;
   const rows = [...queue.rows.list('waiting', rowLimit), ...queue.rows.list('not_ready', rowLimit)];
-  const viewOf = rowViewer(deps);
-  const held = new Set([
-    ...deps.batches.all.flatMap((batch) => batch.rows),
-    ...(deps.batchPull()?.rows ?? []),
-  ]);
-  const states = [...held].map((id) => viewOf(queue.rows.get(id)).state);
   return {
     name: config.name,
     // An idle lane does not ask the remote for its default branch.
@@ -37,8 +31,8 @@ export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
     pause_reason: queue.paused?.reason ?? null,
     alerts: alertsOf(deps),
     notices: notice === null ? [] : [notice],
-    rows: rows.sort(inQueueOrder).slice(0, rowLimit).map(viewOf),
-    in_batch: states.filter((state) => state === 'testing' || state === 'landing').length,
+    rows: rows.sort(inQueueOrder).slice(0, rowLimit).map(rowViewer(deps)),
+    in_batch: countInBatch(deps),
     batches: deps.batches.all.map((batch) => batchView(deps, batch)),
   };
 }

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { RowEvent } from '../wire.ts';
 import { Card, Facts, ForgeLink, PrChips } from './pieces.tsx';
 import { Plain } from './text.tsx';
-import { amount, counted, listed, short } from './words.ts';
+import { amount, counted, listed } from './words.ts';
 
 export function TestList({ tests, total }: { tests: readonly string[]; total: number }): VNode {
   return (
@@ -54,7 +54,7 @@ export function Failure({ event }: { event: Extract<RowEvent, { type: 'failed' }
     'Conflicts with': rivals.length > 0 && <PrChips prs={rivals} />,
     [event.run_id ? 'Tested on' : 'Merged onto']: base && (
       <>
-        the base at <code title={base}>{short(base)}</code>
+        the base at <code>{base}</code>
       </>
     ),
     'Tested with': event.run_id && (company.length > 0 ? <PrChips prs={company} /> : 'no other PR'),

@@ -91,7 +91,7 @@ function Standing({ row }: { row: RowDetail }): VNode {
     Branch: row.head_branch && row.head_branch !== row.pr && <Name text={row.head_branch} />,
     Options: options.filter(Boolean).join(', '),
     Queued: new Date(row.queued_at).toLocaleString(),
-    'Pinned head': <code title={row.head_sha}>{short(row.head_sha)}</code>,
+    'Pinned head': <code>{row.head_sha}</code>,
   };
   return (
     <Card title="Where it stands">

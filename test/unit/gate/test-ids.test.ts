@@ -126,6 +126,11 @@ test('a run that passes names nothing, whatever its tests printed', () => {
     expect(idsIn(before, ...printed, after), after).toEqual([]);
 });
 
+test('nor does a run that is killed', () => {
+  expect(idsIn('FAIL a.test.js', '  ● adds', '  console.log', '    not ok 1 - printed')).toEqual(['adds']);
+  expect(idsIn('running 2 tests', 'FAILED a.py::printed', 'test adds ... FAILED')).toEqual(['adds']);
+});
+
 test('a build that failed is named though later tests pass, and a runner after one that crashed', () => {
   expect(idsIn("a.ts(1,1): error TS2322: Type 'x'", '  ✔ passes', '  1 passing (2ms)')).toEqual(['a.ts']);
   const crashed = ['=== test session starts ===', 'a.py::b FAILED', 'Segmentation fault'];

@@ -110,8 +110,8 @@ test('the queue is paged and searched, and an ended row is found by its name', a
   ]);
   expect(places(await page('q=topic-4'))).toEqual([42, 1, 2, 3, 4, 5, 6]);
   expect(places(await page('q=TOPIC+45'))).toEqual([1]);
-  expect(await page('q=bad')).toMatchObject({ rows: [], ended: { state: 'failed' } });
-  expect(await page('q=%5B*%00')).toMatchObject({ rows: [], ended: null });
+  expect(await page('q=bad')).toMatchObject({ rows: [], ended: [{ state: 'failed' }] });
+  expect(await page('q=%5B*%00')).toMatchObject({ rows: [], ended: [] });
   expect(await (await listen(`${url}live?lane=other`)).latest('lane')).toBeNull();
   expect(await (await listen(`${url}live?pr=other`)).latest('row')).toBeNull();
 });

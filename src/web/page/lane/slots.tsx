@@ -50,7 +50,7 @@ export function Slots(props: {
           {others.map(({ name, slots }) => (
             <span key={name}>
               <a href={hrefOf({ lane: name })}>{name}</a>{' '}
-              <span class="muted small">{counted(slots, 'slot')}</span>
+              <span class="muted small">({counted(slots, 'slot')})</span>
             </span>
           ))}
         </p>

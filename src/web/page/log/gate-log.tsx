@@ -67,7 +67,9 @@ interface Props {
 export function GateLog({ runId, result, pr, line, children }: Props): VNode {
   const { lane } = useContext(Place);
   const [goal, setGoal] = useState<Goal | null>(null);
-  const go = (to: Goal['line'] | undefined): void => void (to !== undefined && setGoal({ line: to }));
+  function go(to: Goal['line'] | undefined): void {
+    if (to !== undefined) setGoal({ line: to });
+  }
   const [search, setSearch] = useState({ text: '' });
   const matches = useMatches(runId, search, go);
   const failures = useFailures(runId, result);

@@ -28,6 +28,7 @@ export class Lines extends Component<Props> {
   override componentDidMount(): void {
     this.#showGoal();
     this.#report();
+    if (this.props.held.goal.ifHidden) this.#box.current?.scrollIntoView({ block: 'nearest' });
   }
 
   override shouldComponentUpdate({ held, searched, failures }: Props): boolean {
