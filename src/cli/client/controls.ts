@@ -26,12 +26,9 @@ export async function pause(
     all,
     reason: words.join(' ') || undefined,
   });
-  const [accepts, until] = all
-    ? ['They still accept PRs, and land', 'resume --all']
-    : ['It still accepts PRs, and lands', 'resume'];
-  context.show(result, () => [
-    safeLine(`Paused ${result.lane}. ${accepts} only urgent ones until \`merge-lane ${until}\`.`),
-  ]);
+  const [subject, command] = all && result.lanes.length > 1 ? ['Each', 'resume --all'] : ['It', 'resume'];
+  const meaning = `${subject} still accepts PRs, and lands only urgent ones until \`merge-lane ${command}\`.`;
+  context.show(result, () => [safeLine(`Paused ${result.lane}. ${meaning}`)]);
   return EXIT.done;
 }
 
