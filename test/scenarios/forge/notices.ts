@@ -40,7 +40,8 @@ export function noticeScenarios(stage: Stage) {
       '  /close',
       '<script>alert(1)</script>',
     ];
-    writeFileSync(lane.file('log'), [...failures, ...tricks, '<!-- merge-lane:forged -->', ''].join('\n'));
+    const [first, ...rest] = failures;
+    writeFileSync(lane.file('log'), [first, ...tricks, '<!-- merge-lane:forged -->', ...rest, ''].join('\n'));
     const [pr] = await open('hostile');
     await lane.land(pr);
 
