@@ -42,9 +42,7 @@ export class Landed {
   async unlanded(tip: CommitSha, heads: readonly CommitSha[]): Promise<Unlanded> {
     const { repository } = this.#deps;
     const unmerged = await repository.beyond(tip, heads);
-    const since = this.#looksForSquashes()
-      ? await repository.firstParentsAfter(tip, forkPoints(unmerged))
-      : [];
+    const since = this.#looksForSquashes() ? await this.#commitsAfter(tip, forkPoints(unmerged)) : [];
     const claims = since.flatMap((commit) => this.#claimsOf(commit));
     if (claims.length === 0) return { commits: unmerged, squashes: [] };
 
@@ -56,6 +54,17 @@ export class Landed {
       if (!unproven || (await this.#holdsChanges(unproven, head))) squashes.push({ commit, head });
     }
     return { commits, squashes };
+  }
+
+  /** Merged branches count too, since a batch PR of squashed commits may be merged by hand. */
+  async #commitsAfter(tip: CommitSha, forks: readonly CommitSha[]): Promise<Commit[]> {
+    const { repository } = this.#deps;
+    const line = await repository.firstParentsAfter(tip, forks);
+    const below = line.findLast(({ parents }) => parents.length > 1)?.parents[0];
+    if (below === undefined) return line;
+    const onLine = new Set(line.map(({ commit }) => commit));
+    const all = await repository.beyond(below, [tip]);
+    return [...line, ...[...all.values()].filter(({ commit }) => !onLine.has(commit))];
   }
 
   /** Looking costs git calls, so a lane that has only ever merged is spared it. */

@@ -147,6 +147,17 @@ test("a trailer on a commit that lacks the head's changes is not believed", asyn
   expect([lane.merged(), origin.files()]).toEqual([['a'], ['README', 'a', 'other']]);
 });
 
+test('a squash that reached the branch through a merge by hand is recognised', async () => {
+  const { origin, lane } = await squashing();
+  const head = origin.branch('a', { file: 'a\n' });
+  origin.branch('batch', { file: 'a\n' }, 'main', { message: `Squash a\n\nHead: ${head}` });
+  git(origin.work, 'merge', '-q', '--no-ff', '-m', 'By hand', origin.tip('batch'));
+  git(origin.work, 'push', '-q', origin.path, 'main');
+  origin.push('main', { file: 'edited since\n' });
+  await lane.land('a');
+  expect([lane.eventsOf('closed').map((event) => event.on_branch), lane.runs()]).toEqual([[true], []]);
+});
+
 test('a squash that was force-pushed away does not come back through a branch that is built on its head', async () => {
   const { origin, lane } = await squashing();
   const start = origin.tip();
