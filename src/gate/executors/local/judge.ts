@@ -68,7 +68,9 @@ export async function judge(context: GateContext, run: Run, options: JudgeOption
     const tests = await describeFailedTests(found, reader.clues(), { checkout, shorten, secrets });
     const excerpt =
       timeout === null ? reader.excerpt() : excerptOf(`${reader.excerpt()}\n${notice(timeout)}`).trimStart();
-    const failureExcerpt = reader.failureExcerpt() ?? (reports.excerpt && shorten(reports.excerpt));
+    // A run that hung with no test failed is explained by its end.
+    const onlyHung = timeout !== null && found.total === 0;
+    const failureExcerpt = onlyHung ? null : (reader.failureExcerpt() ?? shorten(reports.excerpt));
     const failure: Failure = {
       ...tests,
       excerpt,
