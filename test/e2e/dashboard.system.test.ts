@@ -147,10 +147,10 @@ test('the page shows each lane and its alerts, pages a long log, and outlives a 
 
   await page.goto(`${url}#lane=app&pr=feature`);
   const output = page.getByRole('group', { name: 'Output' });
-  await output.getByText('100000').waitFor();
+  await output.getByText(/99999\s100000/).waitFor();
   expect((await output.textContent()).length).toBeLessThan(70_000);
   await page.getByRole('button', { name: 'Start' }).click();
-  await output.getByText('1', { exact: true }).waitFor();
+  await output.getByText(/^1\s2\s3\s/).waitFor();
 
   await page.goto(`${url}#lane=app`);
   await card(page, 'Recent landings').getByText('feature').waitFor();

@@ -52,8 +52,8 @@ describe.each(logs)('$file', ({ file, ids }) => {
 });
 
 test('a gate that runs one runner after another names the failures of all', () => {
-  // A runner with no banner cannot be told from the compiler whose errors its own tests printed.
-  const runs = logs.filter(({ file }) => !/^compilers|broken/.test(file));
+  // Mocha comes next and has no banner, so it seems to have printed this compile error.
+  const runs = logs.filter(({ file }) => file !== 'maven/broken.log');
   for (const order of [runs, runs.toReversed()]) {
     const { tests } = readOutput(Buffer.concat(order.map(({ file }) => capture(file))));
     expect(new Set(tests)).toEqual(new Set(runs.flatMap(({ ids }) => ids)));
