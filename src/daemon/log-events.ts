@@ -1,5 +1,5 @@
 import type { LaneEvent } from '../domain/events.ts';
-import type { EventFeed, Unsubscribe } from '../ports/engine.ts';
+import type { EventFeed } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 
 const LOGGED_TESTS = 5;
@@ -34,8 +34,8 @@ function lineFor(event: LaneEvent): [message: string, fields: object] | null {
 }
 
 /** Gives the daemon's log one line for each step that an operator would ask about. */
-export function logEvents(events: EventFeed, logger: Logger): Unsubscribe {
-  return events.subscribe((event) => {
+export function logEvents(events: EventFeed, logger: Logger): void {
+  events.subscribe((event) => {
     const [message, fields] = lineFor(event) ?? [];
     if (message) logger.info({ lane: event.lane, seq: event.seq, ...fields }, message);
   });

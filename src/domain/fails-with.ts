@@ -18,13 +18,14 @@ export function passedWithout(previous: CandidateStep, own: CandidateStep, runs:
 }
 
 /** The texts that must each name a file of the other PR: every test's id, or else a lone failure's stack trace. */
-function traces({ tests, testsTotal, failureExcerpt, excerpt }: Failure): (readonly string[])[] {
+export type Traces = readonly (readonly string[])[];
+
+export function tracesOf({ tests, testsTotal, failureExcerpt, excerpt }: Failure): Traces {
   if (testsTotal > tests.length) return [];
   if (tests.length > 1) return tests.map((test) => [test]);
   return [[...tests, ...((failureExcerpt ?? excerpt).match(LOCATION) ?? [])]];
 }
 
-export function liesIn(paths: readonly string[], failure: Failure): boolean {
-  const [known, all] = [new Set(paths), traces(failure)];
-  return all.length > 0 && all.every((trace) => pathsNamedIn(trace, known).length > 0);
+export function liesIn(paths: ReadonlySet<string>, traces: Traces): boolean {
+  return traces.length > 0 && traces.every((trace) => pathsNamedIn(trace, paths).length > 0);
 }

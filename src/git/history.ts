@@ -74,7 +74,7 @@ export function createCommitsBeyond(git: Plumbing): CommitsBeyond {
     const known = recent.find((answer) => answer.key === key);
     if (known) return known.commits;
     const commits = await commitsBeyond(git, tip, heads);
-    recent = [{ key, commits }, ...recent.slice(0, 1)];
+    recent = [{ key, commits }, ...recent.slice(0, 2)];
     return commits;
   };
 }

@@ -5,7 +5,7 @@ import type { LaneControl } from '../ports/engine.ts';
 import type { Peer } from './queue/dependency-graph.ts';
 import { orRefusal } from './queue/pinning.ts';
 
-type Choice = Peer & { readonly control: Pick<LaneControl, 'name'> };
+type Choice = Peer & { readonly control: Pick<LaneControl, 'name' | 'branchName'> };
 
 /** The lane of the PR's repository. Of several, the one that holds the PR, else that of its target, else the last to hold it. */
 export async function locate<Lane extends Choice>(link: string, lanes: readonly Lane[]): Promise<Lane> {
@@ -25,11 +25,14 @@ export async function locate<Lane extends Choice>(link: string, lanes: readonly 
     })
     .sort((a, b) => b.row.id - a.row.id);
   if (newest && !isFinal(newest.row)) return newest.lane;
-  const pulls = await orRefusal(() => Promise.all(serving.map((lane) => lane.readPull(pr))));
-  const target = pulls instanceof Refusal ? undefined : pulls[0]?.target;
+  const pull = await orRefusal(async () => {
+    await Promise.all(serving.map(({ control }) => control.branchName()));
+    return first.readPull(pr);
+  });
+  const target = pull instanceof Refusal ? undefined : pull?.target;
   const found = serving.find((lane) => lane.branch() === target) ?? newest?.lane;
   if (found) return found;
-  if (pulls instanceof Refusal) throw pulls;
+  if (pull instanceof Refusal) throw pull;
   const remedy = `Name one of: ${serving.map(({ control }) => control.name).join(', ')}.`;
   throw new Refusal(
     'lane_required',

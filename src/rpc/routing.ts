@@ -6,14 +6,17 @@ import type { Engine, LaneControl } from '../ports/engine.ts';
 
 type Lanes = Pick<Engine, 'lanes' | 'lane' | 'laneOf'>;
 
+function isChosen({ lanes }: Lanes, name: string | undefined): boolean {
+  return name !== undefined || lanes.length === 1;
+}
+
 /** Does the work in the lane that was named, else in the only one, else in that of the PR's URL. */
 export function inLaneOf<T>(
   engine: Lanes,
   { lane, pr }: { lane?: string | undefined; pr: PrId },
   work: (lane: LaneControl) => T,
 ): T | Promise<T> {
-  const isPlain = lane !== undefined || engine.lanes.length === 1;
-  return !isPlain && isLink(pr) ? engine.laneOf(pr).then(work) : work(engine.lane(lane));
+  return !isChosen(engine, lane) && isLink(pr) ? engine.laneOf(pr).then(work) : work(engine.lane(lane));
 }
 
 /** Rows that are given as URLs may be for several lanes. */
@@ -22,14 +25,16 @@ export async function enqueue(
   name: string | undefined,
   rows: readonly RowRequest[],
 ): Promise<Intake> {
-  if (name !== undefined || engine.lanes.length === 1 || !rows.every(({ pr }) => isLink(pr)))
+  if (isChosen(engine, name) || !rows.every(({ pr }) => isLink(pr)))
     return engine.lane(name).enqueue(rows, 'pushed');
   const intake: Intake = { accepted: [], ignored: [] };
   const byLane = new Map<LaneControl, RowRequest[]>();
   for (const row of rows) {
     try {
       const lane = await engine.laneOf(String(row.pr));
-      byLane.set(lane, [...(byLane.get(lane) ?? []), row]);
+      const own = byLane.get(lane) ?? [];
+      own.push(row);
+      byLane.set(lane, own);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       intake.ignored.push({ pr: row.pr, code: error.code, reason: error.explanation });

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { openEngine } from '../../src/daemon/open-engine.ts';
@@ -10,17 +10,16 @@ import { recordingLogger, scratchDir } from './basics.ts';
 import { engineSettings, type LaneSetup, laneSettings } from './lane.ts';
 import { serveDashboard } from './web.ts';
 
-/** Real lanes behind a dashboard. Every gate waits between `hold` and `release`. */
+/** Real lanes behind a dashboard. After `hold`, every gate waits. */
 export async function watchLanes(
   lanes: (LaneSetup & { access: AccessSettings })[],
   { k = 1, dir = scratchDir() } = {},
 ) {
-  const secrets = createSecrets();
   const all = lanes.map(({ access, ...setup }) => laneSettings(access, dir, setup));
   const engine = await openEngine(engineSettings(join(dir, 'state'), all, { k }), {
     mode: 'serve',
     logger: recordingLogger(),
-    secrets,
+    secrets: createSecrets(),
     env: process.env,
   });
   onTestFinished(() => engine.stop());
@@ -34,7 +33,6 @@ export async function watchLanes(
   return {
     engine,
     dir,
-    secrets,
     dashboard,
     url: dashboard.url,
     queue,
@@ -43,6 +41,5 @@ export async function watchLanes(
       await engine.lane(lane).settled();
     },
     hold: () => writeFileSync(join(dir, 'hold'), ''),
-    release: () => rmSync(join(dir, 'hold')),
   };
 }

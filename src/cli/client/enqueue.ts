@@ -22,8 +22,6 @@ interface EnqueueOptions extends Pick<RowRequest, 'priority' | 'alone' | 'urgent
   readonly wait?: boolean;
 }
 
-const EXCERPT_LINES = 25;
-
 /** What holds up every row of a lane, and so explains a long wait. */
 const LANE_WIDE = [
   'blocked',
@@ -99,7 +97,7 @@ async function waitForRows(
     if (!reachedBranch(event)) missed++;
     if (event.type === 'failed' && event.run_id && !context.json) {
       const log = safeLine(`Its log: merge-lane logs ${event.run_id} --failure`);
-      context.output.print([...excerptLines(event, EXCERPT_LINES), log].join('\n'));
+      context.output.print([...excerptLines(event), log].join('\n'));
     }
     if (waiting.size === 0) done.abort();
   }

@@ -9,7 +9,6 @@ import { table } from '../text/table.ts';
 import { readLogTail } from './log-tail.ts';
 import { type Fate, isOnBranch, type RunReport } from './report.ts';
 
-const EXCERPT_LINES = 25;
 const TAIL_LINES = 5;
 
 interface SummaryContext {
@@ -53,7 +52,7 @@ function fateLines(
     const tone = { landed: colours.green, failed: colours.red }[label] ?? colours.yellow;
     const failure = fate.kind === 'ended' && fate.event.type === 'failed' ? fate.event : null;
     const log = failure?.url ?? (failure?.run_id && logPath?.(failure.run_id));
-    const excerpt = failure?.run_id ? excerptLines(failure, EXCERPT_LINES) : [];
+    const excerpt = failure?.run_id ? excerptLines(failure) : [];
     return [
       [tone(label), safeLine(prName(fate.pr)), safeLine(detail)],
       ...excerpt.map((line) => ['', '', line]),

@@ -3,12 +3,13 @@ import { shownExcerpt } from '../../domain/failure-report.ts';
 import { cutShort } from '../../domain/sentences.ts';
 import { safeText } from './safe-text.ts';
 
+const USUAL_LINES = 25;
 const LONGEST_LINE = 300;
 
 /** At most `count` lines of the log that say why a row failed, safe for a terminal. */
 export function excerptLines(
   event: Pick<EventOf<'failed'>, 'excerpt' | 'failure_excerpt'>,
-  count: number,
+  count = USUAL_LINES,
 ): string[] {
   const { text, keep } = shownExcerpt(event);
   const lines = safeText(text)

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Landing } from '../../domain/landing-mode.ts';
-import { matchesPattern } from '../../domain/patterns.ts';
+import { literal, matchesPattern } from '../../domain/patterns.ts';
 import type { Check, Readiness } from '../../domain/pulls.ts';
 import { checksReadiness, gravest, READY, unmet, unmetInList } from '../shared/required-checks.ts';
 import type { Client } from './client.ts';
@@ -76,7 +76,6 @@ function reviewReadiness(reviews: readonly Review[], approvals: number, rules: R
 /** Gitea's patterns also have `?`, `[a-z]`, `[!a]`, `{a,b}` and `\`. One that is malformed matches nothing. */
 export function matchesGlob(pattern: string, name: string): boolean {
   if (!/[?[{\\]/.test(pattern)) return matchesPattern(pattern, name);
-  const literal = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
   let depth = 0;
   const source = pattern.replace(/\\.|\[[^\]]+\]|\*+|./gsu, (part) => {
     if (part.startsWith('\\')) return literal(part.slice(1));

@@ -35,7 +35,7 @@ async function indexOf({ file, size, known }: OpenLog): Promise<LineIndex> {
 async function readLines(log: OpenLog, first: number, count: number, secrets: Secrets): Promise<string> {
   const { file, size, known } = log;
   let [text, line] = ['', first];
-  const wanted = (): boolean => line < first + count && line <= known.index.total && text.length < MOST_CHARS;
+  const wanted = (): boolean => line < first + count && text.length < MOST_CHARS;
   while (wanted()) {
     const offset = await known.index.offsetOf(file, line);
     const block = await readBlock(file, offset, size);

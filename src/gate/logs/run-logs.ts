@@ -8,6 +8,7 @@ import { wallMs } from '../../domain/time.ts';
 import type { LogPage } from '../../domain/views.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { LogWriter, RunLogs } from '../../ports/gate.ts';
+import { readBlock } from './blocks.ts';
 import { joinTail, openCappedFile, TAIL_SUFFIX } from './capped-file.ts';
 import { type ClosedLog, ClosedLogs, type Retention } from './retention.ts';
 import { nextBoundary, wholeLength } from './utf8.ts';
@@ -127,8 +128,7 @@ export function createRunLogs(options: RunLogsOptions): RunLogs {
     try {
       const { size } = await handle.stat();
       const from = Math.min(offset, size);
-      const buffer = Buffer.allocUnsafe(Math.min(PAGE_BYTES, size - from));
-      const bytes = buffer.subarray(0, (await handle.read(buffer, 0, buffer.length, from)).bytesRead);
+      const bytes = await readBlock(handle, from, Math.min(size, from + PAGE_BYTES));
       const eof = from + bytes.length >= size;
       const start = nextBoundary(bytes, 0);
       const end = eof && !running ? bytes.length : Math.max(start, wholeLength(bytes));

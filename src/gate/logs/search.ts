@@ -1,4 +1,5 @@
 import type { LogMatches } from '../../domain/log-views.ts';
+import { literal } from '../../domain/patterns.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import { countLines } from '../output/plain-text.ts';
 
@@ -11,8 +12,7 @@ export async function searchText(
   secrets: Secrets,
   signal?: AbortSignal,
 ): Promise<LogMatches> {
-  const literal = wanted.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  const [next, once] = [new RegExp(literal, 'gi'), new RegExp(literal, 'i')];
+  const [next, once] = [new RegExp(literal(wanted), 'gi'), new RegExp(literal(wanted), 'i')];
   const lines: number[] = [];
   let line = 1;
   for await (const text of pieces) {

@@ -1,4 +1,5 @@
 import { pathToFileURL } from 'node:url';
+import { literal } from '../../domain/patterns.ts';
 
 /** Makes every path into the checkout relative to the repository. The checkout itself becomes `.`. */
 export type Shorten = (text: string) => string;
@@ -6,7 +7,7 @@ export type Shorten = (text: string) => string;
 /** `roots`: each absolute path by which a gate may know its checkout. */
 export function createShortener(roots: readonly string[]): Shorten {
   const forms = [...new Set(roots.flatMap((root) => [root, pathToFileURL(root).pathname]))];
-  const anyForm = forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|');
+  const anyForm = forms.map(literal).join('|');
   // The lookarounds leave alone a longer path that merely holds this one, such as that of slot-10 for slot-1.
   const pattern = new RegExp(
     `(?<![\\w./-])(?:file://)?(?:${anyForm})(?:(/)(?=[^\\s'"\`):,])|/|(?![\\w-]|\\.\\w))`,

@@ -97,11 +97,10 @@ export class OpenRuns {
     const earlier = this.#open.filter((other) => other.line < run.line && isWithin(other, run.owner));
     for (const other of earlier.toReversed()) {
       const stands = run.certainty === 'started' || (other.isBuild && run.findings.ids.isEmpty());
-      if (other.certainty === 'suspected') other.doubted ||= !stands;
       // What came before an enclosing run is that run's to settle.
       if (other.certainty === 'started' || (other.certainty === 'suspected' && stands)) return;
-      if (other.certainty === 'suspected') continue;
-      if (stands) this.keep(other);
+      if (other.certainty === 'suspected') other.doubted = true;
+      else if (stands) this.keep(other);
       else this.#open = this.#open.filter((each) => each !== other);
     }
   }

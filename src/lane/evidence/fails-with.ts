@@ -1,5 +1,5 @@
 import type { Candidate, CandidateStep } from '../../domain/candidates.ts';
-import { liesIn, passedWithout } from '../../domain/fails-with.ts';
+import { liesIn, passedWithout, tracesOf } from '../../domain/fails-with.ts';
 import type { PrId } from '../../domain/ids.ts';
 import type { Run } from '../../domain/runs.ts';
 import type { Failure } from '../../domain/verdicts.ts';
@@ -40,28 +40,17 @@ export async function findFailsWith(
   const [previous] = earlier;
   if (!own || !previous || own !== candidate.steps.at(-1)) return undefined;
   const runs = store.runs.idsWith(own.row).flatMap((id) => store.runs.get(id) ?? []);
-  if (
-    passedWithout(
-      previous,
-      own,
-      runs.filter((run) => run.digest === digest),
-    )
-  )
-    return previous.pr;
+  const onSameGate = runs.filter((run) => run.digest === digest);
+  if (passedWithout(previous, own, onSameGate)) return previous.pr;
 
   // The row's own head cannot fail in a file that it does not have.
   const unseen = new Set(await repository.addedPaths(own.head, candidate.tree));
-  if (!liesIn([...unseen], failure)) return undefined;
+  const traces = tracesOf(failure);
+  if (!liesIn(unseen, traces)) return undefined;
   const owners: PrId[] = [];
   for (const step of earlier) {
     const added = await repository.addedPaths(step.treeBefore, step.treeAfter);
-    if (
-      liesIn(
-        added.filter((path) => unseen.has(path)),
-        failure,
-      )
-    )
-      owners.push(step.pr);
+    if (liesIn(new Set(added.filter((path) => unseen.has(path))), traces)) owners.push(step.pr);
   }
   return owners.length === 1 ? owners[0] : undefined;
 }

@@ -27,10 +27,11 @@ export interface Place {
 
 /** Where each waiting row stands. Only the front of a long queue is gone through, unless a row behind it is asked for. */
 export function placeFinder(deps: OutlookDeps): (row: Row) => Place | undefined {
-  const front = placesOf(deps, deps.queue.front());
+  let front: Map<RowId, Place> | undefined;
   let all: Map<RowId, Place> | undefined;
   return ({ id, state }) => {
     if (state !== 'waiting') return undefined;
+    front ??= placesOf(deps, deps.queue.front());
     return front.get(id) ?? (all ??= placesOf(deps, deps.queue.rows.list('waiting'))).get(id);
   };
 }

@@ -1,3 +1,4 @@
+import { prsOf } from '../../domain/candidates.ts';
 import type { Run } from '../../domain/runs.ts';
 import type { RunDetail, RunRecord } from '../wire.ts';
 
@@ -8,7 +9,7 @@ export function runDetail(run: Run | null, recent: RunRecord | null): RunDetail 
   return {
     base: candidate.base,
     tree: candidate.tree,
-    prs: candidate.steps.map(({ pr }) => pr),
+    prs: prsOf(candidate),
     result: end?.verdict.result ?? 'running',
     duration_ms: end && end.atMs - startedAtMs,
     at: recent?.at ?? null,

@@ -8,7 +8,7 @@ import type { Verdict } from '../../../domain/verdicts.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { excerptOf } from '../../output/excerpt.ts';
 import { plainText } from '../../output/plain-text.ts';
-import { createScanner, type Scanner } from '../../output/scanner.ts';
+import { createScanner } from '../../output/scanner.ts';
 import { createTestIds, orGate } from '../../output/test-ids.ts';
 import type { Judgement } from './judge.ts';
 
@@ -42,21 +42,27 @@ export function cleaned(check: Check, secrets: Secrets): Check {
   };
 }
 
-function scan(check: Check): Scanner {
+interface ScannedCheck extends Check {
+  readonly tests: readonly string[];
+  readonly failureExcerpt: string | null;
+}
+
+/** A check whose summary names no test stands for one itself. */
+function scanned(check: Check): ScannedCheck {
   const scanner = createScanner(Number.POSITIVE_INFINITY);
   scanner.push(`${check.summary}\n`);
   scanner.end();
-  return scanner;
-}
-
-function testsOf(check: Check): string[] {
-  const { tests } = scan(check).tests();
-  return tests.length > 0 ? tests : [check.name];
+  const { tests } = scanner.tests();
+  return {
+    ...check,
+    tests: tests.length > 0 ? tests : [check.name],
+    failureExcerpt: scanner.failureExcerpt(),
+  };
 }
 
 /** The conclusion comes last, because an excerpt that is too long loses its start. */
 function red(
-  checks: readonly Check[],
+  checks: readonly ScannedCheck[],
   names: readonly string[],
   conclusion: string,
   timedOut: boolean,
@@ -69,7 +75,7 @@ function red(
     .map((check) => `${check.name}:\n${check.summary}`);
   const excerpt = excerptOf([...summaries, conclusion].join('\n\n'));
   const url = checks.find((check) => check.url)?.url ?? null;
-  const failureExcerpt = checks.map((check) => scan(check).failureExcerpt()).find(Boolean);
+  const failureExcerpt = checks.map((check) => check.failureExcerpt).find(Boolean);
   return {
     result: 'red',
     failure: { tests, testsTotal: total, excerpt, ...(failureExcerpt && { failureExcerpt }), timedOut, url },
@@ -86,7 +92,7 @@ export function verdictOf(judgement: Exclude<Judgement, { kind: 'waiting' }>, ju
     case 'green':
       return { result: 'green', commit: judged.commit };
     case 'red': {
-      const failed = clean(judgement.failed);
+      const failed = clean(judgement.failed).map(scanned);
       const unrun = judgement.unrun.map((name) => secrets.redact(plainText(name)));
       if (failed.length === 0) {
         const advice =
@@ -94,10 +100,15 @@ export function verdictOf(judgement: Exclude<Judgement, { kind: 'waiting' }>, ju
         return red([], unrun, `Skipped on the candidate: ${listOf(unrun)}. ${advice}`, false);
       }
       const also = unrun.length > 0 ? ` Required, and did not run: ${listOf(unrun)}.` : '';
-      return red(failed, failed.flatMap(testsOf), `Failed: ${named(failed)}.${also}`, false);
+      return red(
+        failed,
+        failed.flatMap((check) => check.tests),
+        `Failed: ${named(failed)}.${also}`,
+        false,
+      );
     }
     case 'timed-out': {
-      const running = clean(judgement.running);
+      const running = clean(judgement.running).map(scanned);
       const names = running.map((check) => check.name);
       return red(
         running,

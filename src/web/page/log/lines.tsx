@@ -15,10 +15,11 @@ interface Props {
 /** The first line in view, and how far it is from the top. */
 type Anchor = { line: number; px: number } | 'end' | null;
 
-function marked(text: string, searched: string): ComponentChildren {
-  if (searched === '') return text;
-  const parts = text.split(new RegExp(`(${searched.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')})`, 'i'));
-  return parts.map((part, index) => (index % 2 === 0 ? part : <mark key={index}>{part}</mark>));
+function marker(searched: string): (text: string) => ComponentChildren {
+  if (searched === '') return (text) => text;
+  const pattern = new RegExp(`(${searched.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')})`, 'i');
+  return (text) =>
+    text.split(pattern).map((part, index) => (index % 2 === 0 ? part : <mark key={index}>{part}</mark>));
 }
 
 /** A class, since only a class can read the scroll position just before its lines change. */
@@ -89,6 +90,7 @@ export class Lines extends Component<Props> {
   override render(): VNode {
     const { held, searched, failures, hrefOf } = this.props;
     const { first, lines, total } = held.window;
+    const marked = marker(searched);
     return (
       <pre
         ref={this.#box}
@@ -108,7 +110,7 @@ export class Lines extends Component<Props> {
               aria-current={line === held.goal.line || undefined}
             >
               <a href={hrefOf(line)} aria-label={`Line ${line}`} data-line={line} tabIndex={-1} />
-              {marked(`${text}\n`, searched)}
+              {marked(`${text}\n`)}
             </span>
           );
         })}

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { useVisible } from '../feed.ts';
 import { askLines } from './requests.ts';
-import { hasRoom, joined, type LogWindow, lastOf, STEP_LINES, windowOf } from './window.ts';
+import { hasRoom, joined, type LogWindow, lastOf, nextLine, STEP_LINES, windowOf } from './window.ts';
 
 const POLL_MS = 1000;
 const LINES_ABOVE = 50;
@@ -68,10 +68,7 @@ export function useWindow(run: string, goal: Goal | null): LogHandle {
     if (!isSettled) return open(goal);
     const { window } = held;
     if (!window.running && problem === null) return;
-    // The last line may have been unfinished.
-    const next = Math.max(1, lastOf(window));
-    if (following.current) extend(window.total - next > STEP_LINES ? null : next);
-    else extend(next, hasRoom(window) ? STEP_LINES : 1);
+    extend(nextLine(window, following.current), following.current || hasRoom(window) ? STEP_LINES : 1);
   }
 
   const latestPoll = useRef(poll);
@@ -93,8 +90,7 @@ export function useWindow(run: string, goal: Goal | null): LogHandle {
       const hasMore = lastOf(window) < window.total;
       following.current = atEnd && (following.current || !hasMore);
       if (problem !== null) return;
-      if (nearBottom && hasMore)
-        extend(following.current && window.total - lastOf(window) > STEP_LINES ? null : lastOf(window));
+      if (nearBottom && hasMore) extend(nextLine(window, following.current));
       else if (nearTop && window.first > 1) {
         const count = Math.min(window.first - 1, LINES_BACK);
         extend(window.first - count, count);

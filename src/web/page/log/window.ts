@@ -16,6 +16,12 @@ export function lastOf({ first, lines }: LogWindow): number {
   return first + lines.length - 1;
 }
 
+/** Where to read on: the last line, which may have been unfinished. Null for the end, if following has fallen far behind. */
+export function nextLine(window: LogWindow, following: boolean): number | null {
+  const last = Math.max(1, lastOf(window));
+  return following && window.total - last > STEP_LINES ? null : last;
+}
+
 export function hasRoom({ lines }: LogWindow): boolean {
   return lines.length + STEP_LINES <= MOST_LINES;
 }
