@@ -21,7 +21,7 @@ export interface BatchContext extends BatchInput {
   /** The rows that the batch began with. It keeps its slot only for work on these. */
   readonly members: readonly RowId[];
   readonly built: Built | null;
-  /** The gate run in progress. */
+  /** The gate run or probe in progress. */
   readonly run: Pick<Run, 'id' | 'startedSeq' | 'startedAtMs'> | null;
   /** The verdict on `built`, until the coordinator has acted on it. */
   readonly result: Verdict['result'] | null;
@@ -83,7 +83,10 @@ const chart = setup({
     readRows: supplied<Assignment | null, Assignment>(),
     buildCandidate: supplied<Merged, Assignment>(),
     /** Gives null if there is no verdict to record: the batch was stopped, or its tree needs no run any more. */
-    runGate: supplied<RunOutcome | null, Built & Pick<BatchContext, 'slot' | 'errorsInARow'>>(),
+    runGate: supplied<
+      RunOutcome | null,
+      Built & Pick<BatchContext, 'slot' | 'errorsInARow'> & Pick<Assignment, 'probe'>
+    >(),
     /** Gives whether anything may have been written. */
     landCandidate: supplied<boolean, Built>(),
     verifyBranch: supplied<void>(),
@@ -102,6 +105,8 @@ const chart = setup({
   guards: {
     rowsRemain: (_, assignment: Assignment | null) => assignment !== null,
     needsRun: (_, { built, certificate }: Merged) => built !== null && certificate === null,
+    needsProbe: ({ context }, { built, certificate }: Merged) =>
+      built !== null && certificate === null && context.assignment.probe !== undefined,
     hasPassed: ({ context }) => !context.stopped && context.built !== null && context.result === 'green',
     mayRunAgain: ({ context: { stopped, result, errorsInARow } }) =>
       !stopped && (result === 'red' || (result === 'error' && errorsInARow < GATE_TRIES)),
@@ -140,11 +145,14 @@ const gating = (description: string) =>
         ...builtOf({ context }),
         slot: context.slot,
         errorsInARow: context.errorsInARow,
+        probe: context.assignment.probe,
       }),
       onDone: {
         target: 'judge',
         actions: [
           assign(({ context, event }) => {
+            // A probe leaves no candidate and no verdict behind, so nothing can be landed or run again on its word.
+            if (context.assignment.probe) return { built: null };
             const result = event.output?.verdict.result ?? 'cancelled';
             return { result, errorsInARow: result === 'error' ? context.errorsInARow + 1 : 0 };
           }),
@@ -174,6 +182,14 @@ export const batchMachine = chart.createMachine({
         input: ({ context }) => context.assignment,
         onDone: [
           {
+            guard: { type: 'needsProbe', params: outputOf },
+            target: 'probe',
+            actions: [
+              assign({ built: ({ event }) => event.output.built }),
+              { type: 'recordCandidate', params: outputOf },
+            ],
+          },
+          {
             guard: { type: 'needsRun', params: outputOf },
             target: 'gate',
             actions: [
@@ -194,6 +210,7 @@ export const batchMachine = chart.createMachine({
     },
     gate: gating('Run the gate on the candidate.'),
     rerun: gating('Run the whole gate again on the same tree.'),
+    probe: gating('Run only the failing tests on the candidate.'),
     judge: {
       description: 'Wait for the coordinator to say what comes next.',
       entry: 'askCoordinator',

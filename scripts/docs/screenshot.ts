@@ -34,7 +34,8 @@ echo "240 tests passed"`;
 
 const dir = mkdtempSync(join(tmpdir(), 'lane-'));
 const origin = createOrigin(undefined, dir);
-const gate = { command: GATE, sandbox: 'none', env: { OUTSIDE: dir } };
+const PROBE = `sleep 0.2; if [ -e faster-totals ]; then sed 's/^/not ok 1 - /' "$MERGE_LANE_TESTS_FILE"; exit 1; fi`;
+const gate = { command: GATE, probe: PROBE, sandbox: 'none', env: { OUTSIDE: dir } };
 writeFileSync(
   join(dir, 'lane.yaml'),
   JSON.stringify({ min_free_disk: '1MiB', lanes: { shop: { repo: origin.path, gate } } }),

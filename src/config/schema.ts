@@ -10,6 +10,7 @@ import {
 } from '../domain/settings.ts';
 import { EmailAddress, MessageTemplate, PathPattern, PersonName } from './commit-values.ts';
 import {
+  AutoOrDuration,
   BranchName,
   because,
   CheckoutPath,
@@ -77,6 +78,11 @@ export const COMMAND_GATE_KEYS = {
     "Runs through `sh -c` in the candidate's checkout. Exit 0 is green.",
     'npm ci && npm test',
   ),
+  probe: optional(
+    Command,
+    'Runs only the tests whose ids are in `$MERGE_LANE_TESTS_FILE`, one a line, to find a culprit sooner. It lands nothing.',
+    `xargs -d '\\n' pytest < "$MERGE_LANE_TESTS_FILE"`,
+  ),
   ...SANDBOX_KEYS,
   setup: optional(
     Command,
@@ -117,7 +123,11 @@ export const CHECKS_GATE_KEYS = {
 };
 
 const Gate = z.strictObject({
-  timeout: usually(Duration, '2h', 'A run that takes longer is red.'),
+  timeout: usually(
+    AutoOrDuration,
+    '2h',
+    'A run that takes longer is red. `auto`: twice the p95 of recent green runs, at least 30s, and 2h until there are ten.',
+  ),
   ...COMMAND_GATE_KEYS,
   ...CHECKS_GATE_KEYS,
   candidate_prefix: usually(

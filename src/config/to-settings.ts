@@ -63,7 +63,7 @@ function toGate(gate: LaneConfig['gate'], sandbox: SandboxSettings, read: Reader
     return {
       kind: 'checks',
       checks: gate.checks.join() === 'required' ? 'required' : gate.checks,
-      timeoutMs: gate.timeout,
+      timeout: gate.timeout,
       ignoreChecks: gate.ignore_checks ?? [],
       allowSkipped: gate.allow_skipped ?? [],
       startTimeoutMs: gate.start_timeout,
@@ -73,7 +73,8 @@ function toGate(gate: LaneConfig['gate'], sandbox: SandboxSettings, read: Reader
   return {
     kind: 'command',
     command: gate.command ?? '',
-    timeoutMs: gate.timeout,
+    probe: gate.probe ?? null,
+    timeout: gate.timeout,
     ...sandbox,
     setup: gate.setup ?? null,
     teardown: gate.teardown ?? null,

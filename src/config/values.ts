@@ -68,6 +68,13 @@ export const Duration = z
   .transform((text, context) => readDuration(text, context))
   .meta({ title: 'duration' });
 
+export const AutoOrDuration = z
+  .string()
+  .transform((text, context) =>
+    /^auto$/i.test(text.trim()) ? 'auto' : readDuration(text, context, ', or write auto'),
+  )
+  .meta({ title: '`auto`, or a duration' });
+
 export const DeleteOrDuration = z
   .string()
   .transform((text, context) => (text === 'delete' ? 0 : readDuration(text, context, ', or write delete')))

@@ -13,9 +13,13 @@ function lineFor(event: LaneEvent): [message: string, fields: object] | null {
       return [event.type, { pr: event.pr, head_sha: event.head_sha }];
     case 'closed':
       return [event.type, { pr: event.pr, reason: event.reason }];
-    case 'gate': {
+    case 'gate':
+    case 'probe': {
       const { run_id, prs, result, duration_ms, tests, reason } = event;
-      return ['verdict', { run_id, prs, result, duration_ms, tests: tests.slice(0, LOGGED_TESTS), reason }];
+      return [
+        event.type === 'gate' ? 'verdict' : 'probe',
+        { run_id, prs, result, duration_ms, tests: tests.slice(0, LOGGED_TESTS), reason },
+      ];
     }
     case 'merged':
       return ['landed', { pr: event.pr, run_id: event.run_id, commit: event.commit }];

@@ -5,5 +5,9 @@ export interface Assignment {
   /** `land`: their tree has passed, so the batch only has to build it again. */
   readonly purpose: 'test' | 'land';
   readonly rows: readonly RowId[];
+  /** For a probe, the only tests to run. */
+  readonly probe?: readonly string[] | undefined;
+  /** The first of `rows` that another batch is landing, and so is reading too. */
+  readonly landing?: readonly RowId[];
   readonly why: string;
 }

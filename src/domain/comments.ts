@@ -69,8 +69,11 @@ export function flakeIssue(flake: FlakeView): { title: string; body: string } {
   return {
     title: `Flaky test: ${plainLine(flake.test, 150)}`,
     body: paragraphs(
-      'This test failed, and then passed on the very same tree. Each time costs a gate run.',
+      'This test failed, and then passed with the very same PRs. Each time costs a gate run.',
       codeBlock(flake.test, 2000),
+      flake.came_in_with === null
+        ? ''
+        : `It came in with ${names([flake.came_in_with])}, which changed its file shortly before it first flaked.`,
       `Sightings: ${flake.count}, the last at ${flake.last_seen}. The latest trees:`,
       flake.trees.map((tree) => `- ${codeSpan(tree)}`).join('\n'),
     ),

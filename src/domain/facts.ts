@@ -1,11 +1,14 @@
-import type { History } from './history.ts';
+import type { History, RowCounts, TestRecord } from './history.ts';
 import type { BatchId, RowId, TreeHash } from './ids.ts';
+import type { TimeLimit } from './time-limits.ts';
 
 export interface QueuedRow {
   readonly id: RowId;
   readonly priority: number;
   readonly alone: boolean;
   readonly queuedAtMs: number;
+  /** What became of its author's earlier rows. */
+  readonly byAuthor: RowCounts;
 }
 
 interface Attempt {
@@ -18,27 +21,47 @@ interface Attempt {
   readonly startedAtMs: number;
 }
 
-/** A finished run, as it bears on the rows that still wait. */
-export interface Trial extends Attempt {
+interface Finished extends Attempt {
   readonly result: 'green' | 'red';
   readonly tree: TreeHash;
   readonly endedSeq: number;
-  readonly endedAtMs: number;
   /** Its tree has a certificate, from this run or another. */
   readonly passed: boolean;
   /** It also held a row that has since left without landing, which may explain a red. */
   readonly tainted: boolean;
   /** Its tree is a passed tree plus the last of `rows`. */
   readonly onPassedTree: boolean;
+  /** For a red: the other queued rows whose heads its last row contains. */
+  readonly builtOn: readonly RowId[];
+  /** The tests that are known to have failed. */
+  readonly tests: readonly string[];
+  /** It named failing tests, and neither the run nor the list was cut short. */
+  readonly namedAll: boolean;
   /** Rows that alone touched a file which the failure names. */
   readonly hinted: readonly RowId[];
-  /** Every test that failed has flaked before. */
-  readonly knownFlaky: boolean;
+  /** The limit that it ran out of. */
+  readonly timedOut: TimeLimit['kind'] | null;
+}
+
+/** A finished run of the whole gate, as it bears on the rows that still wait. */
+export interface Trial extends Finished {
+  readonly endedAtMs: number;
+  /** It is tainted only by rows that were failed. */
+  readonly lostOnlyCulprits: boolean;
+}
+
+/** A finished run of only some tests. If it is red and has no `tests`, it shows nothing. */
+export interface Probe extends Finished {
+  readonly asked: readonly string[];
+  /** The tree that its last row was merged onto. */
+  readonly treeBefore: TreeHash | null;
 }
 
 /** A batch that is building or gating a candidate. */
 export interface Running extends Attempt {
   readonly batchId: BatchId;
+  /** For a probe, its tests. A probe is never `exact`, since it lands nothing. */
+  readonly probe?: readonly string[];
 }
 
 /** All that a strategy may know. */
@@ -48,6 +71,11 @@ export interface Facts {
   readonly rows: readonly QueuedRow[];
   /** Oldest first. */
   readonly trials: readonly Trial[];
+  /** Oldest first. */
+  readonly probes: readonly Probe[];
+  readonly canProbe: boolean;
+  /** The tests that `trials` name. */
+  readonly tests: ReadonlyMap<string, TestRecord>;
   readonly running: readonly Running[];
   /** How many tests could start now. Each cancel frees one more. */
   readonly freeSlots: number;
@@ -60,6 +88,13 @@ export interface Facts {
 export type Decision =
   /** Gate the present base plus these rows, in this order. With no rows: check the base. */
   | { readonly kind: 'test'; readonly rows: readonly RowId[]; readonly why: string }
+  /** The same, with only these tests. */
+  | {
+      readonly kind: 'probe';
+      readonly rows: readonly RowId[];
+      readonly tests: readonly string[];
+      readonly why: string;
+    }
   | { readonly kind: 'cancel'; readonly batchId: BatchId }
   /** The rows of an exact green trial. */
   | { readonly kind: 'land'; readonly rows: readonly RowId[] }

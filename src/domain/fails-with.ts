@@ -29,3 +29,12 @@ export function tracesOf({ tests, testsTotal, failureExcerpt, excerpt }: Failure
 export function liesIn(paths: ReadonlySet<string>, traces: Traces): boolean {
   return traces.length > 0 && traces.every((trace) => pathsNamedIn(trace, paths).length > 0);
 }
+
+/** The texts that may name a test's own file: its id, and for a lone failure the test files in its stack trace. */
+export function testFileTextOf(test: string, failure: Failure): readonly string[] {
+  const trace = failure.tests.length === 1 ? (tracesOf(failure)[0] ?? []) : [];
+  return [
+    test,
+    ...trace.filter((path) => /(^|[^a-z])(tests?|specs?)([^a-z]|$)|[a-z](Tests?|Spec)\./.test(path)),
+  ];
+}

@@ -9,9 +9,11 @@ import {
   type Setting,
 } from './comment-parts.ts';
 import type { EventOf } from './events.ts';
-import { namesTests, shownExcerpt } from './failure-report.ts';
+import { shownExcerpt } from './failure-report.ts';
 import { shortSha } from './ids.ts';
 import { codeBlock, codeSpan, prose } from './markdown.ts';
+import { durationText } from './time.ts';
+import { namesTests } from './verdicts.ts';
 
 type Failed = EventOf<'failed'>;
 
@@ -51,8 +53,12 @@ export function failureComment(
   );
 }
 
-function headlineOf({ kind, tests, tests_total: total }: Failed, { branch }: Setting): string {
-  if (kind === 'timeout') return 'the tests timed out with it';
+function headlineOf(
+  { kind, tests, tests_total: total, timeout_ms: limitMs }: Failed,
+  { branch }: Setting,
+): string {
+  if (kind === 'timeout')
+    return `the tests timed out with it${limitMs ? `, after ${durationText(limitMs)}` : ''}`;
   if (kind === 'conflict') return `it conflicts with ${codeSpan(branch)}`;
   if (kind === 'refused') return 'it was refused';
   if (!namesTests(tests)) return 'the tests fail with it';

@@ -4,8 +4,10 @@ import type { EventOf, RowEventDraft } from './events.ts';
 import { type CommitSha, type PrId, prName, shortSha } from './ids.ts';
 import { LIMITS } from './limits.ts';
 import type { Row } from './rows.ts';
-import type { EndedRun } from './runs.ts';
+import { type EndedRun, failureOf } from './runs.ts';
 import { firstOf } from './sentences.ts';
+import { durationText } from './time.ts';
+import { type Failure, namesTests } from './verdicts.ts';
 
 export type FailedDraft = Extract<RowEventDraft, { type: 'failed' }>;
 
@@ -13,10 +15,10 @@ const NOTHING = { tests: [], tests_total: 0, paths: [], excerpt: '' };
 
 /** Leads with the tests that failed in every red run with the row, so that a flake cannot mislead its author. */
 export function testFailure(row: Row, confirmation: EndedRun, reds: readonly EndedRun[]): FailedDraft {
-  const { verdict } = confirmation.end;
-  assert(verdict.result === 'red', 'only a red run confirms a suspect');
-  const { failure } = verdict;
-  const lists = reds.flatMap((red) => (red.end.verdict.result === 'red' ? [red.end.verdict.failure] : []));
+  const failure = confirmedFailure(confirmation);
+  const lists = reds.flatMap((red) => failureOf(red) ?? []);
+  const limitMs = failure.timedOut ? confirmation.limit?.ms : undefined;
+  const timedOut = `the gate timed out with it${limitMs ? `, after ${durationText(limitMs)}` : ''}`;
   // A list that was cut short cannot show that a test passed.
   const whole = lists.filter((list) => list.testsTotal <= list.tests.length);
   const common = failure.tests.filter((test) => whole.every((list) => list.tests.includes(test)));
@@ -30,10 +32,10 @@ export function testFailure(row: Row, confirmation: EndedRun, reds: readonly End
   return {
     type: 'failed',
     kind: failure.timedOut ? 'timeout' : 'tests',
-    reason:
-      (failure.timedOut ? 'the gate timed out with it' : `it fails ${whatFailed(tests, total)}`) + together,
+    reason: (failure.timedOut ? timedOut : `it fails ${whatFailed(tests, total)}`) + together,
     tests,
     tests_total: total,
+    ...(limitMs && { timeout_ms: limitMs }),
     other_tests: [...others].slice(0, LIMITS.idsPerEvent),
     paths: [],
     excerpt: failure.excerpt,
@@ -46,6 +48,14 @@ export function testFailure(row: Row, confirmation: EndedRun, reds: readonly End
     ...(failure.packages && { packages: [...failure.packages] }),
     ...(failure.url === null ? {} : { url: failure.url }),
   };
+}
+
+/** A probe that names no test has still shown which one fails, if it was asked for only one. */
+function confirmedFailure(confirmation: EndedRun): Failure {
+  const failure = failureOf(confirmation);
+  assert(failure, 'only a red run confirms a suspect');
+  const { probe } = confirmation;
+  return probe?.length === 1 && !namesTests(failure.tests) ? { ...failure, tests: probe } : failure;
 }
 
 export function conflictFailure(
@@ -86,11 +96,6 @@ export function shownExcerpt({
   failure_excerpt: around = excerpt,
 }: Pick<EventOf<'failed'>, 'excerpt' | 'failure_excerpt'>): { text: string; keep: 'start' | 'end' } {
   return { text: around, keep: around === excerpt ? 'end' : 'start' };
-}
-
-/** False for the id `gate`, which stands in where the output names no test. */
-export function namesTests(tests: readonly string[]): boolean {
-  return tests.join() !== 'gate';
 }
 
 export function whatFailed(tests: readonly string[], total: number): string {

@@ -1,16 +1,22 @@
 import type { Candidate } from './candidates.ts';
 import type { CandidateFault } from './errors.ts';
 import type { BatchId, CommitSha, PrId, RowId, RunId, TreeHash } from './ids.ts';
-import type { Verdict } from './verdicts.ts';
+import type { TimeLimit } from './time-limits.ts';
+import type { Failure, Verdict } from './verdicts.ts';
 
 export interface RunEnd {
   readonly seq: number;
   readonly atMs: number;
   readonly verdict: Verdict;
   readonly hinted: readonly RowId[];
-  readonly knownFlaky: boolean;
+  /** It timed out, or failed a test that was not known to flake. */
+  readonly isNew?: true;
+  /** The other queued rows whose heads the candidate's last row contains. */
+  readonly builtOn?: readonly RowId[] | undefined;
   /** The PR that the candidate's last row is known to break with. */
   readonly failsWith?: PrId | undefined;
+  /** The failing tests whose files a recent PR has changed, should they turn out to be flaky. */
+  readonly origins?: readonly (readonly [test: string, pr: PrId])[] | undefined;
 }
 
 export interface Run {
@@ -18,13 +24,17 @@ export interface Run {
   readonly batchId: BatchId;
   readonly digest: string;
   readonly candidate: Candidate;
+  /** A run that an earlier release stored has none. */
+  readonly limit?: TimeLimit;
+  /** For a probe, the tests that it was asked to run. */
+  readonly probe?: readonly string[] | undefined;
   readonly startedSeq: number;
   readonly startedAtMs: number;
   readonly end: RunEnd | null;
 }
 
 /** A run that has just ended, before it is recorded. */
-export interface RunOutcome extends Pick<RunEnd, 'verdict' | 'hinted' | 'failsWith'> {
+export interface RunOutcome extends Pick<RunEnd, 'verdict' | 'hinted' | 'builtOn' | 'failsWith' | 'origins'> {
   readonly run: Run;
   /** For an error that another try would only repeat. */
   readonly fault?: CandidateFault;
@@ -34,6 +44,10 @@ export type EndedRun = Run & { readonly end: RunEnd };
 
 export function hasEnded(run: Run): run is EndedRun {
   return run.end !== null;
+}
+
+export function failureOf({ end }: Pick<Run, 'end'>): Failure | null {
+  return end?.verdict.result === 'red' ? end.verdict.failure : null;
 }
 
 /** A certificate holds for one gate, on the same inputs, under the same settings. */

@@ -1,4 +1,5 @@
 import { LANE_IDENTITY, type Person } from './people.ts';
+import type { Timeout } from './time-limits.ts';
 
 export const FORGE_NAMES = ['git', 'github', 'gitlab', 'azure', 'gitea'] as const;
 export type ForgeName = (typeof FORGE_NAMES)[number];
@@ -29,7 +30,9 @@ export interface SandboxSettings {
 export interface CommandGateSettings extends SandboxSettings {
   readonly kind: 'command';
   readonly command: string;
-  readonly timeoutMs: number;
+  /** Runs only the tests that a file names. */
+  readonly probe: string | null;
+  readonly timeout: Timeout;
   readonly setup: string | null;
   readonly teardown: string | null;
   /** Where `setup` and `teardown` run: the folder of the configuration file. */
@@ -41,7 +44,7 @@ export interface CommandGateSettings extends SandboxSettings {
 export interface ChecksGateSettings {
   readonly kind: 'checks';
   readonly checks: readonly string[] | 'required';
-  readonly timeoutMs: number;
+  readonly timeout: Timeout;
   readonly ignoreChecks: readonly string[];
   readonly allowSkipped: readonly string[];
   readonly startTimeoutMs: number;

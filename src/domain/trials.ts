@@ -1,10 +1,16 @@
 import type { Candidate } from './candidates.ts';
-import type { Trial } from './facts.ts';
+import type { Probe, Trial } from './facts.ts';
 import type { RowId, TreeHash } from './ids.ts';
-import type { EndedRun } from './runs.ts';
+import { reproducedBy } from './probes.ts';
+import { type EndedRun, failureOf } from './runs.ts';
+import { namedTests } from './verdicts.ts';
 
-/** `held`: still queued, but not to be tested now. `gone`: ended without landing. */
-export type RowStatus = 'eligible' | 'alone' | 'held' | 'landed' | 'gone';
+/** `held`: still queued, but not to be tested now. `failed`, `gone`: ended without landing. */
+export type RowStatus = 'eligible' | 'alone' | 'held' | 'landed' | 'failed' | 'gone';
+
+export function isOpen(status: RowStatus): boolean {
+  return status !== 'landed' && status !== 'failed' && status !== 'gone';
+}
 
 /** The lane as it is now, against which an earlier run is read. */
 export interface Present {
@@ -13,25 +19,27 @@ export interface Present {
   passed(tree: TreeHash): boolean;
 }
 
-export type Relevance = Pick<Trial, 'rows' | 'exact' | 'tainted' | 'onPassedTree'>;
+export type Relevance = Pick<Trial, 'rows' | 'exact' | 'tainted' | 'lostOnlyCulprits' | 'onPassedTree'>;
 
 /** What a candidate, built some time ago, says about the rows that still wait. */
 export function relevanceOf(candidate: Candidate, present: Present): Relevance {
   const steps = candidate.steps
     .map((step) => ({ step, status: present.statusOf(step.row) }))
     .filter(({ step, status }) => !(step.carried && status === 'landed'));
-  const pending = steps.filter(({ status }) => status !== 'landed' && status !== 'gone');
+  const pending = steps.filter(({ status }) => isOpen(status));
   const [first] = pending;
   const last = pending.at(-1);
 
   // A row that must now go alone spoils the batch it was in, as one that left does.
-  const tainted =
+  const isSpoiled =
     steps.some(({ status }) => status === 'gone') ||
     (pending.length > 1 && pending.some(({ status }) => status === 'alone'));
+  const tainted = isSpoiled || steps.some(({ status }) => status === 'failed');
   const landedInOrder = !first || steps.indexOf(first) + pending.length === steps.length;
   return {
     rows: pending.map(({ step }) => step.row),
     tainted,
+    lostOnlyCulprits: tainted && !isSpoiled,
     exact:
       !tainted &&
       landedInOrder &&
@@ -43,12 +51,16 @@ export function relevanceOf(candidate: Candidate, present: Present): Relevance {
 
 export function trialOf(run: EndedRun, present: Present): Trial {
   const relevance = relevanceOf(run.candidate, present);
+  const failure = failureOf(run);
+  const tests = failure ? namedTests(failure) : [];
+  // Each field is named, because this runs for every run at every decision, and a spread is several times slower.
   return {
     rows: relevance.rows,
     exact: relevance.exact,
     tainted: relevance.tainted,
+    lostOnlyCulprits: relevance.lostOnlyCulprits,
     onPassedTree: relevance.onPassedTree,
-    result: run.end.verdict.result === 'green' ? 'green' : 'red',
+    result: failure ? 'red' : 'green',
     tree: run.candidate.tree,
     passed: present.passed(run.candidate.tree),
     startedSeq: run.startedSeq,
@@ -56,6 +68,40 @@ export function trialOf(run: EndedRun, present: Present): Trial {
     endedSeq: run.end.seq,
     endedAtMs: run.end.atMs,
     hinted: run.end.hinted.filter((row) => relevance.rows.includes(row)),
-    knownFlaky: run.end.knownFlaky,
+    builtOn: run.end.builtOn ?? [],
+    tests,
+    namedAll: tests.length > 0 && failure?.timedOut === false && failure.testsTotal <= tests.length,
+    timedOut: failure?.timedOut ? (run.limit?.kind ?? 'full') : null,
+  };
+}
+
+/** What a run that has not begun would show, if it failed. */
+export function trialIfRed(candidate: Candidate, present: Present): Trial {
+  return {
+    ...relevanceOf(candidate, present),
+    result: 'red',
+    tree: candidate.tree,
+    passed: false,
+    startedSeq: Infinity,
+    startedAtMs: Infinity,
+    endedSeq: Infinity,
+    endedAtMs: Infinity,
+    hinted: [],
+    builtOn: [],
+    tests: [],
+    namedAll: false,
+    timedOut: null,
+  };
+}
+
+export function probeOf(run: EndedRun, present: Present): Probe {
+  const { probe: asked = [], candidate, end } = run;
+  const failure = failureOf(run);
+  return {
+    ...trialOf(run, present),
+    result: end.verdict.result === 'green' ? 'green' : 'red',
+    asked,
+    tests: failure ? reproducedBy(failure, asked) : [],
+    treeBefore: candidate.steps.at(-1)?.treeBefore ?? null,
   };
 }

@@ -6,6 +6,8 @@ export interface Failure {
   readonly tests: readonly string[];
   /** How many failed, where `tests` was cut short. */
   readonly testsTotal: number;
+  /** Some of `tests` are the names of whole checks. */
+  readonly namesChecks?: true;
   /** In a monorepo, the packages that the failures are in, each as `name (folder)`, or its folder alone. */
   readonly packages?: readonly string[];
   /** The end of the log. */
@@ -15,6 +17,16 @@ export interface Failure {
   readonly timedOut: boolean;
   /** The failing check's page. */
   readonly url: string | null;
+}
+
+/** False for the id `gate`, which stands in where the output names no test. */
+export function namesTests(tests: readonly string[]): boolean {
+  return tests.length !== 1 || tests[0] !== 'gate';
+}
+
+/** The ids of a failure, if they are those of single tests. */
+export function namedTests({ tests, namesChecks }: Failure): readonly string[] {
+  return namesChecks || !namesTests(tests) ? [] : tests;
 }
 
 export type Verdict =

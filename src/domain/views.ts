@@ -109,6 +109,7 @@ export const FlakeView = z.object({
   count: z.int(),
   trees: z.array(TreeHash),
   last_seen: z.iso.datetime(),
+  came_in_with: PrId.nullable().describe('The last PR to change its file, if it first flaked soon after.'),
 });
 export type FlakeView = z.infer<typeof FlakeView>;
 

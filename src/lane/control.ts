@@ -1,6 +1,7 @@
 import { LaneFault, Refusal } from '../domain/errors.ts';
 import type { LaneControl } from '../ports/engine.ts';
 import type { LaneStore } from '../ports/store.ts';
+import type { Learning } from './evidence/learning.ts';
 import { type MergeRequestDeps, requestMerge } from './landing/request-merge.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { orRefusal } from './queue/pinning.ts';
@@ -12,7 +13,8 @@ import { reportOf, rowViewer } from './views/rows.ts';
 import { certificateView, type StatusDeps, statusOf } from './views/status.ts';
 
 interface Parts {
-  readonly store: Pick<LaneStore, 'flakes' | 'runs'>;
+  readonly store: Pick<LaneStore, 'runs'>;
+  readonly learning: Pick<Learning, 'flakes'>;
   readonly onForge: boolean;
   readonly poller: Pick<Poller, 'now'>;
   readonly hints: Pick<Hints, 'add'>;
@@ -61,7 +63,7 @@ export function controlOf(
     run: (id) => store.runs.get(id),
     branchName: () => answer(() => branch.resolveName()),
     certificate: (tree) => certificateView(name, certificates.get(tree), deps.clock),
-    flakes: () => store.flakes.list(),
+    flakes: () => deps.learning.flakes(),
     plan: (requests) => answer(() => preview(deps, requests)),
     audit: (limit) =>
       answer(async () => ({ lane: name, ...(await audit(deps, await branch.resolveName(), limit)) })),

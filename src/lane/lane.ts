@@ -1,3 +1,4 @@
+import type { Candidate } from '../domain/candidates.ts';
 import type { Strategy } from '../domain/facts.ts';
 import type { PrId, RowId, TreeHash } from '../domain/ids.ts';
 import type { BatchPull } from '../domain/lane-state.ts';
@@ -5,6 +6,7 @@ import { NO_LABEL_RANK } from '../domain/ranks.ts';
 import type { Row } from '../domain/rows.ts';
 import { type LaneConfig, longestRetryMs } from '../domain/settings.ts';
 import type { Progress } from '../domain/status-comment.ts';
+import type { TimeLimit } from '../domain/time-limits.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, LaneControl } from '../ports/engine.ts';
 import type { Forge } from '../ports/forge.ts';
@@ -27,6 +29,7 @@ import { updateRows } from './branch/update-rows.ts';
 import { controlOf } from './control.ts';
 import { Certificates } from './evidence/certificates.ts';
 import { FaultSearch } from './evidence/fault-search.ts';
+import { Learning } from './evidence/learning.ts';
 import { EvidenceStore } from './evidence/store.ts';
 import { LaneBackoff } from './journal/backoff.ts';
 import { Journal } from './journal/journal.ts';
@@ -56,6 +59,7 @@ import { Landed } from './queue/landed.ts';
 import { Queue } from './queue/queue.ts';
 import { Coordinator } from './schedule/coordinator.ts';
 import { eligibleRows } from './schedule/eligibility.ts';
+import { limitOf } from './schedule/facts.ts';
 import { isAtRest } from './schedule/holds.ts';
 import type { Slots } from './schedule/slots.ts';
 import { StallMonitor } from './schedule/stalls.ts';
@@ -127,6 +131,8 @@ export function createLane(options: LaneOptions): Lane {
     lastListed: (pr: PrId) => ({ details: sync?.listing.get(pr), rank: sync?.ranks.of(pr) ?? NO_LABEL_RANK }),
     readCommands: async (prs: readonly PrId[]): Promise<void> => sync?.intake.readCommands(prs),
     rowsInDoubt: (): Set<RowId> => plans.rowsInDoubt(),
+    isWriting: (): boolean => plans.isWriting,
+    limitOf: (candidate: Candidate): TimeLimit => limitOf(upToBatch, candidate),
     eligibleRows: (): readonly Row[] => eligibleRows(upToBatch),
     redsCountFromSeq: (): number => health.redsCountFromSeq,
     onBaseMoved: (): Promise<void> => stalls.baseMoved(),
@@ -140,7 +146,7 @@ export function createLane(options: LaneOptions): Lane {
   const backoff = new LaneBackoff({ ...given, journal, pollIntervalMs: longestRetryMs(config) });
 
   function onEnd(row: RowId, ending: Ending): void {
-    evidence.noteEnding(ending);
+    learning.noteEnding(queue.rows.get(row), ending);
     for (const part of [gateFaults, landingFaults, retries, authorizations]) part.forget(row);
     // A waiting row may be built on this one, or a batch PR may hold it.
     const withdrawn = ending.type === 'failed' || ending.type === 'dequeued';
@@ -170,14 +176,15 @@ export function createLane(options: LaneOptions): Lane {
   };
 
   const certificates = new Certificates({ ...given, table: store.certificates });
-  const evidence = new EvidenceStore({ ...upToQueue, certificates });
+  const learning = new Learning(upToQueue);
+  const evidence = new EvidenceStore({ ...upToQueue, certificates, learning });
   const gateFaults = new FaultSearch(queue, 'the gate runs on the base but not with it');
   const landingFaults = new FaultSearch(queue, 'other PRs land, but it does not');
-  const upToEvidence = { ...upToQueue, certificates, evidence, gateFaults, landingFaults };
+  const upToEvidence = { ...upToQueue, certificates, learning, evidence, gateFaults, landingFaults };
 
   const landingLock = new LandingLock(clock);
   const branch = new BranchTracker({ ...given, certificates });
-  const health = new HealthMonitor({ journal, branch, certificates, evidence, clock });
+  const health = new HealthMonitor({ journal, branch, certificates, learning, clock });
   const rewrites = new Rewrites(upToQueue);
   const refresh = createRefresh({
     ...upToQueue,

@@ -1,5 +1,6 @@
 import type { BatchId, CommitSha, RunId, TreeHash } from '../domain/ids.ts';
 import type { LogFailure, LogLines, LogMatches } from '../domain/log-views.ts';
+import type { Timeout } from '../domain/time-limits.ts';
 import type { Verdict } from '../domain/verdicts.ts';
 import type { LogPage } from '../domain/views.ts';
 
@@ -10,6 +11,10 @@ export interface GateRequest {
   readonly base: CommitSha;
   readonly commit: CommitSha;
   readonly tree: TreeHash;
+  /** A run that takes longer is red. */
+  readonly timeoutMs: number;
+  /** For a probe, the only tests to run. */
+  readonly probe: readonly string[] | null;
   /** The checks that the branch requires, which the run's digest was made from. */
   readonly requiredChecks: readonly string[];
   /** Gets a recent line of output, redacted, for live progress. Lines may be skipped. */
@@ -28,6 +33,9 @@ export interface Gate {
   digest(requiredChecks: readonly string[]): string;
   /** False where a fork's code would run with the repository's secrets. */
   readonly admitsForks: boolean;
+  /** The setting that each run's `timeoutMs` is worked out from. */
+  readonly timeout: Timeout;
+  readonly canProbe: boolean;
   /** Ends what a dead process left running, except the runs that will be attached to. Called once, first. */
   recover(attached: readonly RunId[]): Promise<void>;
   /** Throws a `LaneFault` if no run could start now. */

@@ -63,7 +63,7 @@ export interface FlakeTable {
   /** False if this test was already known to flake on this tree. */
   add(flake: { test: string; tree: TreeHash; atMs: number }): boolean;
   has(test: string): boolean;
-  list(test?: string): FlakeView[];
+  list(test?: string): Omit<FlakeView, 'came_in_with'>[];
 }
 
 export interface LaneStore {

@@ -1,13 +1,16 @@
 import { evidenceAgainst } from '../domain/evidence.ts';
 import type { Decision, Facts, Trial } from '../domain/facts.ts';
 import type { RowId } from '../domain/ids.ts';
+import { stepByProbes } from './adaptive/probing.ts';
 import { frontBatch, landable } from './queue.ts';
 
-/** One batch at a time, in strict queue order: rerun each red once, then halve it. */
+/** One batch at a time, in strict queue order: rerun each red once, then halve it, unless probes can find the culprit. */
 export function bisect(facts: Facts): Decision[] {
   const green = landable(facts);
   if (green) return [{ kind: 'land', rows: green.rows }];
   if (facts.running.length > 0) return [];
+  const byProbes = facts.canProbe ? stepByProbes(facts) : undefined;
+  if (byProbes) return [byProbes];
 
   const queued = new Set(facts.rows.map((row) => row.id));
   const reds = facts.trials.filter(

@@ -34,7 +34,10 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
   const ended = new Counter(named('rows_ended_total', 'Rows that reached a final state.', 'lane', 'state'));
   const failed = new Counter(named('failures_total', 'Rows that failed.', 'lane', 'kind'));
   const runs = new Counter(named('gate_runs_total', 'Gate runs that ended.', 'lane', 'result'));
-  const flakes = new Counter(named('flakes_total', 'Tests that failed on a tree that then passed.', 'lane'));
+  const probes = new Counter(named('probes_total', 'Probes that ended.', 'lane', 'result'));
+  const flakes = new Counter(
+    named('flakes_total', 'Tests that failed, and then passed with the same PRs.', 'lane'),
+  );
   const timed = (name: string, help: string) =>
     new Histogram({ ...named(name, help, 'lane'), buckets: SECONDS });
   const wait = timed('wait_seconds', 'Time from queued to merged.');
@@ -44,7 +47,8 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
   for (const { name: lane } of engine.lanes) {
     for (const state of FINAL_STATES) ended.inc({ lane, state }, 0);
     for (const kind of FailureKind.options) failed.inc({ lane, kind }, 0);
-    for (const result of RunResult.options) runs.inc({ lane, result }, 0);
+    for (const result of RunResult.options)
+      for (const counter of [runs, probes]) counter.inc({ lane, result }, 0);
     flakes.inc({ lane }, 0);
     wait.zero({ lane });
     gateTime.zero({ lane });
@@ -61,6 +65,7 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
       if (event.type === 'merged' && waitMs !== null) wait.observe({ lane }, waitMs / 1000);
       if (event.type === 'failed') failed.inc({ lane, kind: event.kind });
       if (event.type === 'flake') flakes.inc({ lane });
+      if (event.type === 'probe') probes.inc({ lane, result: event.result });
       if (event.type !== 'gate') return;
       runs.inc({ lane, result: event.result });
       if (event.result === 'green' || event.result === 'red')

@@ -36,10 +36,12 @@ export interface QueuePage {
 export type RunRecord = Pick<
   EventOf<'gate'>,
   'run_id' | 'at' | 'tree' | 'result' | 'duration_ms' | 'prs' | 'tests' | 'tests_total' | 'reason'
->;
+> & { readonly probe: boolean };
 
 export interface RunDetail extends Pick<RunRecord, 'tree' | 'prs' | 'tests' | 'tests_total' | 'reason'> {
   readonly base: string;
+  /** For a probe, the tests that it ran. */
+  readonly probed: readonly string[] | null;
   readonly result: RunRecord['result'] | 'running';
   readonly duration_ms: number | null;
   /** Null for a run that is no longer recent. */

@@ -101,8 +101,8 @@ export function describeCommandGate(sandbox: SandboxMode) {
     test('a timeout is a red that names itself, even if the gate ignores the signal', async () => {
       const sleep = uniqueSleep();
       const clock = handClock();
-      const { run } = await open({ timeoutMs: 5_400_000 }, { clock });
-      const running = run(`trap '' TERM; echo working; ${sleep.command}`);
+      const { run } = await open({}, { clock });
+      const running = run(`trap '' TERM; echo working; ${sleep.command}`, { timeoutMs: 5_400_000 });
       await until(() => sleep.pids().length === 1);
       clock.fire(5_400_000);
       const excerpt = expect.stringMatching(/^working\n.*timed out after 1h30m\.$/);

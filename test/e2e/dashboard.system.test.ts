@@ -217,7 +217,10 @@ test('on a terminal, the demo waits for its viewer, and stays until Ctrl-C', asy
   await page.reload();
   await page.getByText('faster-totals broke the gate').waitFor();
   await card(page, 'Flaky tests').getByText('the price cache answers in time').waitFor();
+  await card(page, 'Flaky tests').getByText('came in with').waitFor();
   await expectReadable(page, 'demo');
+  await page.getByRole('link', { name: 'a probe: red' }).first().click();
+  await page.getByText('Probe of').waitFor();
   demo.child.stdin.write('\x03');
   expect(await demo.exited).toBe(0);
 });

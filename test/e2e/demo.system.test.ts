@@ -13,6 +13,8 @@ test.each(['adaptive', 'bisect'])(
     expect({ exitCode, stderr }, stdout).toEqual({ exitCode: 0, stderr: '' });
     expect(stdout).toContain('6 of 8 PRs on main');
     expect(stdout).toMatch(/resolved .*CHANGELOG.md, by keeping the lines of both sides/);
+    expect(stdout).toMatch(/probe red +faster-totals/);
+    expect(stdout).toContain('it came in with cache-prices');
     expect(readdirSync(user.home)).toEqual([]);
   },
 );

@@ -37,7 +37,11 @@ function namesOf(entry: Entry, index: number, journal: Entry[]) {
   if (entry.kind === 'answered') return [`${entry.write.call} ${entry.outcome}`];
   if (entry.kind !== 'event') return [];
   const { event } = entry;
-  return [event.type, ...(event.type === 'failed' ? [`failed ${event.kind}`] : [])];
+  if (event.type !== 'failed') return [event.type];
+  const byProbe = last(
+    (other) => other.kind === 'run began' && other.run === event.run_id && other.probe !== null,
+  );
+  return ['failed', `failed ${event.kind}`, ...(byProbe ? ['failed by probes'] : [])];
 }
 
 const OFTEN = [
@@ -48,8 +52,11 @@ const OFTEN = [
   ...['merge', 'squash'].flatMap((method) =>
     ['per_pr', 'batch_pr', 'push'].map((mode) => `${method} by ${mode}`),
   ),
+  ...['all', 'first', 'none', 'shared', 'random'].map((names) => `names ${names}`),
+  ...['honest', 'names nothing', 'always green', 'always red'].map((probe) => `probe ${probe}`),
+  'timeout auto',
   ...['checks', 'scripted'].map((gate) => `gate ${gate}`),
-  ...['tests', 'conflict', 'refused'].map((kind) => `failed ${kind}`),
+  ...['tests', 'timeout', 'conflict', 'refused', 'by probes'].map((kind) => `failed ${kind}`),
   ...['merged', 'unconfirmed', 'busy', 'refused'].map((outcome) => `merge ${outcome}`),
   ...['pushed', 'unconfirmed', 'rejected'].map((outcome) => `push ${outcome}`),
 ];
@@ -72,7 +79,10 @@ beforeAll(async () => {
     const { world, violations: found } = await simulate(seed);
     violations.push(...found.map((violation) => `seed ${seed}: ${violation}`));
     const landed = world.journal.some((entry) => entry.kind === 'event' && entry.event.type === 'merged');
-    const setups = world.setup.lanes.flatMap(({ policy, forge, gate }) => [
+    const setups = world.setup.lanes.flatMap(({ policy, forge, gate, suite }) => [
+      `names ${suite.names}`,
+      `probe ${suite.probe}`,
+      `timeout ${suite.timeout}`,
       `${policy.strategy} on ${forge ? 'a forge' : 'git'}`,
       `landing ${policy.landing}`,
       `${policy.mergeMethod} by ${policy.landing}`,

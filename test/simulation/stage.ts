@@ -32,8 +32,10 @@ export function createStage(dice: Dice, setup: Setup) {
   async function finish() {
     world.calm = true;
     world.note(null, { kind: 'calm' });
+    // Under `timeout: auto`, a hang may be given hours.
+    const mayWaitHours = setup.lanes.some(({ suite }) => suite.timeout === 'auto');
     const limit = {
-      atMs: world.clock.nowMs() + LONGEST_CALM_MS,
+      atMs: world.clock.nowMs() + LONGEST_CALM_MS * (mayWaitHours ? 20 : 1),
       entries: world.journal.length + MOST_CALM_ENTRIES,
     };
     while (world.clock.nowMs() < limit.atMs && world.journal.length < limit.entries) {

@@ -7,7 +7,7 @@ import { createStage } from './stage.ts';
 import { traceOf } from './trace.ts';
 import { Dice } from './world/dice.ts';
 import type { People } from './world/people.ts';
-import type { ForgeSetup, LaneSetup } from './world/setup.ts';
+import { type ForgeSetup, type LaneSetup, PLAIN_SUITE, type SuiteSetup } from './world/setup.ts';
 
 const LENIENT_FORGE: ForgeSetup = {
   reviews: true,
@@ -25,14 +25,16 @@ interface Options {
   /** Left out: plain git. */
   forge?: Partial<ForgeSetup>;
   gate?: LaneSetup['gate'];
+  suite?: Partial<SuiteSetup>;
 }
 
 /** The simulation's world and checker, with no fault but those that the test calls for. */
-export function story({ k = 1, policy, forge, gate = 'scripted' }: Options = {}) {
+export function story({ k = 1, policy, forge, gate = 'scripted', suite }: Options = {}) {
   const lane = {
     policy: { ...POLICY, strategy: 'bisect' as const, ...policy },
     forge: forge ? { ...LENIENT_FORGE, ...forge } : null,
     gate,
+    suite: { ...PLAIN_SUITE, ...suite },
   };
   const { world, daemon, teams, finish } = createStage(new Dice(1), {
     k,

@@ -77,12 +77,12 @@ export function checksWorld(ci: (ageMs: number, commit: string) => Check[] | Pro
   }
 
   /** A new process's gate. */
-  function start(settings: Partial<ChecksGateSettings> = {}) {
+  function start(settings: Partial<ChecksGateSettings> = {}, timeoutMs = settings.timeout ?? 60 * MINUTE) {
     const gate = createChecksGate({
       settings: {
         kind: 'checks',
         checks: ['test'],
-        timeoutMs: 60 * MINUTE,
+        timeout: 60 * MINUTE,
         startTimeoutMs: 10 * MINUTE,
         ignoreChecks: [],
         allowSkipped: [],
@@ -115,6 +115,8 @@ export function checksWorld(ci: (ageMs: number, commit: string) => Check[] | Pro
       base: candidate,
       commit: candidate,
       tree: TreeHash.parse(candidate),
+      timeoutMs,
+      probe: null,
       requiredChecks: world.required,
       onOutput: (line: string) => world.progress.push(line),
     };

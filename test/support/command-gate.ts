@@ -15,7 +15,8 @@ export const gateSettings = (
 ): CommandGateSettings => ({
   kind: 'command',
   command: '. ./gate.sh',
-  timeoutMs: 60_000,
+  probe: null,
+  timeout: 60_000,
   sandbox: 'none',
   network: true,
   env: {},
@@ -42,6 +43,8 @@ interface RunOptions {
   tracked?: string;
   slot?: number;
   signal?: AbortSignal;
+  probe?: string[] | null;
+  timeoutMs?: number;
 }
 
 /** A real command gate under `dir`. Each run is of a new tree, whose `gate.sh` is the script given. */
@@ -81,7 +84,10 @@ export async function openGate(
     ...options,
   });
 
-  async function run(script: string, { tracked = '', slot = 0, signal }: RunOptions = {}) {
+  async function run(
+    script: string,
+    { tracked = '', slot = 0, signal, probe = null, timeoutMs = 60_000 }: RunOptions = {},
+  ) {
     const number = trees.size + 1;
     const commit = String(number).padStart(40, 'c') as CommitSha;
     const tree = String(number).padStart(40, 'e') as TreeHash;
@@ -90,7 +96,7 @@ export async function openGate(
     trees.set(commit, { script, tracked });
     const request = { runId, batchId: 'batch-1', slot, base: 'b'.repeat(40) as CommitSha, commit, tree };
     const verdict = await gate.start(
-      { ...request, onOutput: (line) => void progress.push(line) },
+      { ...request, probe, timeoutMs, onOutput: (line) => void progress.push(line) },
       signal ?? new AbortController().signal,
     );
     return { verdict, commit, tree, progress, log: readFileSync(logs.pathOf(runId), 'utf8') };

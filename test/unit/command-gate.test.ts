@@ -31,7 +31,7 @@ test('the digest changes with each setting that decides a verdict', () => {
 });
 
 test('and with no other', () => {
-  const changes = { timeoutMs: 1, junit: ['a'], teardown: 'true', env: { B: '2', A: '1' } };
+  const changes = { timeout: 1, junit: ['a'], teardown: 'true', env: { B: '2', A: '1' } };
   expect(digest({ ...changes, sandbox: 'auto' })).toBe(digest({ sandbox: 'bwrap' }));
 });
 

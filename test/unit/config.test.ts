@@ -124,7 +124,7 @@ describe('a valid configuration', () => {
         postStatus: false,
         flakeIssues: false,
         access: { repo: `${dir}/repos/app`, forge: 'git' },
-        gate: { command: 'npm test', timeoutMs: 120 * MINUTE, sandbox: 'auto', network: true },
+        gate: { command: 'npm test', timeout: 120 * MINUTE, sandbox: 'auto', network: true },
         candidateRefs: { prefix: 'lane/', keepMs: 0 },
       },
     ]);
@@ -172,7 +172,7 @@ describe('a valid configuration', () => {
         access: { forge: 'gitea', apiUrl: 'https://git.example/api/v1', tokenFile: '/run/creds/token' },
         gate: {
           command: 'make test',
-          timeoutMs: 90_000,
+          timeout: 90_000,
           sandbox: 'bwrap',
           network: false,
           env: { PORT: '8080', DEBUG: 'true' },

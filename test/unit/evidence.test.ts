@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { evidenceAgainst } from '../../src/domain/evidence.ts';
+import { evidenceAgainst, probeEvidenceAgainst } from '../../src/domain/evidence.ts';
+import { flakyTestsOf } from '../../src/domain/flakes.ts';
 import { hintedRows } from '../../src/domain/hints.ts';
+import { isSafeToProbe } from '../../src/domain/probes.ts';
 import { relevanceOf } from '../../src/domain/trials.ts';
 
 const X = 1;
@@ -59,8 +61,92 @@ test.for([
     [red, green, trial('red', [X], 2, 3, { passed: true })],
     'needs-red',
   ],
+  ['a first red that was cut short', [{ ...red, timedOut: 'shortened' }, green], 'none'],
+  [
+    'a last red that was cut short',
+    [red, green, trial('red', [X], 2, 3, { timedOut: 'shortened' })],
+    'needs-red',
+  ],
+  [
+    'a last red at the usual limit',
+    [red, green, trial('red', [X], 2, 3, { timedOut: 'usual' })],
+    'needs-red',
+  ],
+  [
+    'timeouts, the last at the full limit',
+    [{ ...red, timedOut: 'usual' }, green, trial('red', [X], 2, 3, { timedOut: 'full' })],
+    'proved',
+  ],
 ])('blame: %s', ([, trials, stage]) => {
   expect(evidenceAgainst(X, trials).stage).toBe(stage);
+});
+
+/** Probes of the test `t`, one after the other, on the passed tree `base`. */
+const probes = (...runs) =>
+  runs.map(([result, rows, more], index) =>
+    trial(result, rows, index + 1, index + 2, {
+      asked: ['t'],
+      tests: result === 'red' ? ['t'] : [],
+      tree: ['base', ...rows].join(),
+      treeBefore: 'base',
+      ...more,
+    }),
+  );
+const [WITH, WITHOUT] = [
+  ['red', [X]],
+  ['green', []],
+];
+
+test.for([
+  ['red, green, red', [WITH, WITHOUT, WITH], 'proved'],
+  ['no green', [WITH, WITH], 'needs-green'],
+  ['a green before the first red', [WITHOUT, WITH, WITH], 'needs-green'],
+  ['no last red', [WITH, WITHOUT], 'needs-red'],
+  ['a green of other rows', [WITH, ['green', [2]], WITH], 'needs-green'],
+  ['a green of other tests', [WITH, ['green', [], { asked: ['u'] }], WITH], 'needs-green'],
+  ['a red on the base too', [WITH, WITHOUT, ['red', []], WITH], 'none'],
+  ['a green with the row too', [WITH, WITHOUT, ['green', [X]], WITH], 'none'],
+  ['a red of another test', [WITH, WITHOUT, ['red', [X], { tests: [] }]], 'none'],
+  [
+    'a last red on another base',
+    [WITH, WITHOUT, ['red', [X], { tree: 'new,1', treeBefore: 'new' }]],
+    'needs-green',
+  ],
+  ['reds with another row', [['red', [2, X]], WITHOUT, ['red', [2, X]]], 'none'],
+  [
+    'a base that has not passed',
+    [['red', [X], { onPassedTree: false }], WITHOUT, ['red', [X], { onPassedTree: false }]],
+    'none',
+  ],
+  ['a tree that has passed', [WITH, WITHOUT, ['red', [X], { passed: true }]], 'none'],
+])('blame by probes: %s', ([, runs, stage]) => {
+  const trials = [trial('red', [X, 2], 0, 1, { tests: ['t'] })];
+  expect(probeEvidenceAgainst(X, 't', { trials, probes: probes(...runs) }).stage).toBe(stage);
+});
+
+test.for([
+  ['named another test', trial('red', [X], 0, 1, { tests: ['u'] })],
+  ['did not hold the row', trial('red', [2], 0, 1, { tests: ['t'] })],
+  ['ended after the first probe began', trial('red', [X], 0, 2, { tests: ['t'] })],
+])('probes prove nothing if the whole run %s', ([, whole]) => {
+  const facts = { trials: [whole], probes: probes(WITH, WITHOUT, WITH) };
+  expect(probeEvidenceAgainst(X, 't', facts).stage).not.toBe('proved');
+});
+
+test('an id that could be taken for an option, or for two ids, is not probed', () => {
+  const unsafe = ['-x', '--collect-only', ' -k', '"-x"', '@args', 'a --pdb', 'a @file', 'a\nb', 'a\0', ' '];
+  const safe = ['t.py::test_rate[a - b]', 'handles -1', 'a.test.js > sign-up', '$(reboot)', '税 adds up'];
+  expect([...unsafe, ...safe].filter(isSafeToProbe)).toEqual(safe);
+});
+
+test('a test that failed in each of several runs of a tree was mended by a later PR, and is no flake', () => {
+  const redOn = (tree, ...tests) => ({
+    candidate: { tree },
+    end: { verdict: { result: 'red', failure: { tests } } },
+  });
+  const first = redOn('a', 'totals', 'timing');
+  expect(flakyTestsOf(first, [first, redOn('b', 'totals')])).toEqual(['totals', 'timing']);
+  expect(flakyTestsOf(first, [first, redOn('a', 'totals')])).toEqual(['timing']);
 });
 
 const candidate = {

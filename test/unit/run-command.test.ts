@@ -33,7 +33,7 @@ describe('options', () => {
           mergeMethod: 'squash',
           strategy: 'bisect',
           access: { repo: '/here/app' },
-          gate: { command: 'make', timeoutMs: 90_000, passEnv: ['A', 'B'] },
+          gate: { command: 'make', timeout: 90_000, passEnv: ['A', 'B'] },
         },
       ],
     });

@@ -64,7 +64,7 @@ test('flags override the file, and their paths start at the working directory', 
       {
         mergeMethod: 'merge',
         access: { tokenFile: '/here/t' },
-        gate: { command: 'make quick', timeoutMs: 300_000, keep: ['cache'] },
+        gate: { command: 'make quick', timeout: 300_000, keep: ['cache'] },
       },
     ],
   });
@@ -75,7 +75,7 @@ test('flags override the file, and their paths start at the working directory', 
 
 test('a flag replaces the other kind of gate, or of credential', () => {
   expect(read({ lane: 'app', checks: 'ci' }).lane).toMatchObject({
-    gate: { kind: 'checks', timeoutMs: 300_000 },
+    gate: { kind: 'checks', timeout: 300_000 },
     resolverSandbox: { network: false },
   });
   expect(read({ lane: 'web', gate: 'make', tokenFile: 't' }).lane).toMatchObject({

@@ -1,5 +1,5 @@
 import { systemClock } from '../../daemon/system-clock.ts';
-import { shortSha } from '../../domain/ids.ts';
+import { prName, shortSha } from '../../domain/ids.ts';
 import type { AuditView } from '../../domain/views.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { Colours } from '../text/colours.ts';
@@ -19,10 +19,10 @@ export async function flakes(context: ClientContext): Promise<number> {
   const seen = await context.call('lane.flakes', { lane: context.lane });
   context.show(seen, () => {
     if (seen.length === 0) return ['No test has flaked.'];
-    const rows = seen.map(({ count, last_seen, test }) => [
+    const rows = seen.map(({ count, last_seen, test, came_in_with: origin }) => [
       String(count),
       `${formatAge(last_seen, systemClock.nowMs())} ago`,
-      safeLine(test),
+      safeLine(`${test}${origin ? ` (came in with ${prName(origin)})` : ''}`),
     ]);
     return table([['FLAKES', 'LAST', 'TEST'].map(context.output.colours.dim), ...rows]);
   });

@@ -23,6 +23,10 @@ export function registerRun(program: Command): void {
     .option('--repo <URL|PATH>', "the repository (default: this checkout's origin)")
     .option('--base <BRANCH>', "where PRs land (default: the repository's default branch)")
     .option('--gate <COMMAND>', "the tests, run through sh -c in the candidate's checkout")
+    .option(
+      '--probe <COMMAND>',
+      'runs only the tests named in $MERGE_LANE_TESTS_FILE, to find a culprit sooner',
+    )
     .option('--checks <NAME,...>', "the forge's checks, or `required`, in place of --gate")
     .option('--forge <NAME>', `${FORGE_NAMES.join(', ')} (default: from the host name)`)
     .option('--api-url <URL>', "the forge's API, where it does not follow from --repo")
@@ -35,7 +39,7 @@ export function registerRun(program: Command): void {
     .option('--merge-method <NAME>', `${MERGE_METHODS.join(', ')} (default: merge)`)
     .option('--k <N>', 'how many batches may be in flight (default: 1)')
     .option('--batch-size <N>', 'the most PRs in one candidate (default: 32)')
-    .option('--timeout <DURATION>', 'for one gate run (default: 2h)')
+    .option('--timeout <DURATION>', 'for one gate run, or auto (default: 2h)')
     .option('--sandbox <MODE>', `${SANDBOX_MODES.join(', ')} (default: auto)`)
     .option('--pass-env <NAME,...>', 'variables to hand to a sandboxed gate')
     .option('--junit <PATTERN>', 'JUnit files that name the failing tests')

@@ -26,12 +26,15 @@ export interface DemoOptions {
 /** The tests take a moment, which is too short to watch. */
 const SLOW_START = 'for step in Installing Building Testing; do echo "$step the shop"; sleep 1; done; ';
 
+const PROBE = `sed 's/[][\\\\.*+?^$(){}|]/\\\\&/g; s/.*/--test-name-pattern=^&$/' "$MERGE_LANE_TESTS_FILE" | tr '\\n' '\\0' | xargs -0 "$DEMO_NODE" --test`;
+
 function demoSettings(repo: string, dir: string, { strategy, dashboard }: DemoOptions): EngineSettings {
   // The project is our own, so it needs no sandbox, and the demo runs where there can be none.
   const options = {
     repo,
     base: 'main',
     gate: `${dashboard ? SLOW_START : ''}"$DEMO_NODE" --test`,
+    probe: `${dashboard ? 'sleep 1; ' : ''}${PROBE}`,
     sandbox: 'none',
     timeout: '1m',
     strategy,
@@ -58,7 +61,7 @@ async function play(dir: string, options: DemoOptions, stop: AbortSignal): Promi
 
   const tell = async (engine: Engine): Promise<number> => {
     output.print(
-      'A small shop in a temporary git repository. The gate is `node --test`, and CHANGELOG.md has a `union` rule.',
+      'A small shop in a temporary git repository. The gate is `node --test`, a probe runs only the tests that failed, and CHANGELOG.md has a `union` rule.',
     );
     const startedMs = systemClock.nowMs();
     const rows = waves.map((names) => names.map((pr) => ({ pr })));

@@ -82,7 +82,8 @@ function sandboxedCommand({ gate, resolve, resolverSandbox }: LaneSettings): Com
     ...nothingElse,
     kind: 'command',
     command: rule.command,
-    timeoutMs: LIMITS.resolverMs,
+    probe: null,
+    timeout: LIMITS.resolverMs,
   };
 }
 

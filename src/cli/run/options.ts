@@ -16,6 +16,7 @@ export interface RunOptions {
   readonly repo?: string;
   readonly base?: string;
   readonly gate?: string;
+  readonly probe?: string;
   readonly checks?: string;
   readonly forge?: string;
   readonly apiUrl?: string;
@@ -91,6 +92,7 @@ export function flagKeys(options: RunOptions): FlagKeys {
     },
     gate: {
       command: options.gate,
+      probe: options.probe,
       checks: commaList(options.checks),
       timeout: options.timeout,
       sandbox: options.sandbox,

@@ -81,16 +81,23 @@ function alertLines({ alerts, events }: RunReport, { logPath, colours }: Summary
   ];
 }
 
+function timeOf(runs: readonly { duration_ms: number }[]): string {
+  return runs.length > 0 ? ` (${formatDuration(runs.reduce((sum, run) => sum + run.duration_ms, 0))})` : '';
+}
+
 /** Several lines, safe for a terminal. */
 export function renderSummary(report: RunReport, context: SummaryContext): string {
   const { fates, events, notices, interrupted } = report;
   const { branch, elapsedMs, logPath, colours } = context;
   const runs = events.filter((event) => event.type === 'gate');
-  const gateMs = runs.reduce((sum, run) => sum + run.duration_ms, 0);
+  const probes = events.filter((event) => event.type === 'probe');
   const flaky = new Set(events.flatMap((event) => (event.type === 'flake' ? [event.test] : [])));
   const last = runs.at(-1);
   const landed = `${fates.filter(isOnBranch).length} of ${counted(fates.length, 'PR')} on ${safeLine(branch)}`;
-  const cost = `${counted(runs.length, 'gate run')}${runs.length > 0 ? ` (${formatDuration(gateMs)})` : ''}`;
+  const cost = [
+    `${counted(runs.length, 'gate run')}${timeOf(runs)}`,
+    ...(probes.length > 0 ? [`${counted(probes.length, 'probe')}${timeOf(probes)}`] : []),
+  ].join(', ');
   return [
     ...fateLines(report, context),
     ...[...flaky].map((test) => `  ${colours.yellow('flaky test')}  ${safeLine(test)}`),

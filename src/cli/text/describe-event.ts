@@ -1,8 +1,8 @@
 import type { EventOf, LaneEvent } from '../../domain/events.ts';
-import { namesTests } from '../../domain/failure-report.ts';
 import { prName, shortSha } from '../../domain/ids.ts';
 import { howResolved, type Resolution } from '../../domain/resolution.ts';
 import { asSentence } from '../../domain/sentences.ts';
+import { namesTests } from '../../domain/verdicts.ts';
 import { type Colours, NO_COLOURS } from './colours.ts';
 import { formatDuration, listed, prList, prsOrBase } from './phrases.ts';
 import { safeLine } from './safe-text.ts';
@@ -31,9 +31,9 @@ export function describeResolutions(resolutions: readonly Resolution[]): string 
   return safeLine(resolutions.map((one) => `${listed(one.paths)}, ${howResolved(one)}`).join('; '));
 }
 
-function describeRun(event: EventOf<'gate'>): string {
+function describeRun(event: EventOf<'gate' | 'probe'>, tests: string): string {
   const subject = prsOrBase(event.prs);
-  const detail = event.reason ?? (namesTests(event.tests) ? listed(event.tests, event.tests_total) : '');
+  const detail = event.reason ?? tests;
   return `${subject} (${event.run_id}, ${formatDuration(event.duration_ms)})${detail ? `: ${detail}` : ''}`;
 }
 
@@ -61,13 +61,22 @@ function parts(event: LaneEvent): [label: string, tone: Tone, text: string] {
       return [event.type, 'cyan', `${rows} on ${shortSha(event.base)}`];
     }
     case 'gate':
-      return [`gate ${event.result}`, GATE_TONES[event.result], describeRun(event)];
-    case 'flake':
+      return [
+        `gate ${event.result}`,
+        GATE_TONES[event.result],
+        describeRun(event, namesTests(event.tests) ? listed(event.tests, event.tests_total) : ''),
+      ];
+    case 'probe':
+      return [`probe ${event.result}`, GATE_TONES[event.result], describeRun(event, listed(event.tests))];
+    case 'flake': {
+      const origin =
+        event.came_in_with === undefined ? '' : `; it came in with ${prName(event.came_in_with)}`;
       return [
         event.type,
         'yellow',
-        `${namesTests([event.test]) ? event.test : 'the gate'} failed, then passed on the same tree`,
+        `${namesTests([event.test]) ? event.test : 'the gate'} failed, then passed with the same PRs${origin}`,
       ];
+    }
     case 'failed':
       return [event.type, 'red', `${prName(event.pr)}: ${describeFailure(event)}`];
     case 'resolved':

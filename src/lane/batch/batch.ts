@@ -36,7 +36,7 @@ export class Batch {
     return this.state === 'judge' || this.state === 'settled';
   }
 
-  /** It is landing a passed tree, or building that tree again in order to. The lane starts nothing meanwhile. */
+  /** It is landing a passed tree, or building that tree again in order to. */
   get isLanding(): boolean {
     const { state } = this;
     const builds = state === 'fetch' || state === 'bisect' || state === 'merge';

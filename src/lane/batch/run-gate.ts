@@ -1,39 +1,38 @@
 import { backoffMs } from '../../domain/backoff.ts';
 import { type Candidate, prsOf } from '../../domain/candidates.ts';
 import { CandidateFault, messageOf } from '../../domain/errors.ts';
-import { hintedRows, rowsThatChanged } from '../../domain/hints.ts';
-import type { RowId, RunId } from '../../domain/ids.ts';
+import { rowsThatChanged } from '../../domain/hints.ts';
+import type { RunId } from '../../domain/ids.ts';
 import type { Run, RunOutcome } from '../../domain/runs.ts';
+import type { TimeLimit } from '../../domain/time-limits.ts';
 import type { Verdict } from '../../domain/verdicts.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Gate } from '../../ports/gate.ts';
-import type { Logger } from '../../ports/logger.ts';
-import type { Repository } from '../../ports/repository.ts';
 import type { BatchRef } from '../branch/refresh.ts';
 import { type Certificates, reusableCertificate } from '../evidence/certificates.ts';
-import { type FailsWithDeps, findFailsWith } from '../evidence/fails-with.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import { during, FaultInStep } from '../journal/faults.ts';
 import type { Journal } from '../journal/journal.ts';
+import { changedPaths, type ExamineDeps, examineRed } from './examine-red.ts';
 
-interface Deps extends FailsWithDeps {
+interface Deps extends ExamineDeps {
   readonly gate: Gate;
   readonly evidence: Pick<EvidenceStore, 'begin' | 'finish'>;
   readonly certificates: Pick<Certificates, 'get' | 'requiredChecks'>;
-  readonly repository: Pick<Repository, 'changedPaths' | 'addedPaths'>;
   readonly journal: Pick<Journal, 'changed' | 'record'>;
   readonly clock: Clock;
-  readonly logger: Logger;
+  readonly limitOf: (candidate: Candidate) => TimeLimit;
 }
 
 interface Request {
   readonly candidate: Candidate;
   readonly slot: number;
   readonly errorsInARow: number;
+  readonly probe?: readonly string[] | undefined;
   readonly onStarted: (run: Run) => void;
 }
 
-/** The chart's `gate` and `rerun`. */
+/** The chart's `gate`, `rerun` and `probe`. */
 export class GateRunner {
   readonly #deps: Deps;
   readonly #lastLines = new Map<RunId, string>();
@@ -49,20 +48,39 @@ export class GateRunner {
 
   async run({ id: batchId, signal }: BatchRef, request: Request): Promise<RunOutcome | null> {
     const { gate, evidence, certificates, journal, clock, logger } = this.#deps;
-    const { candidate, slot, errorsInARow } = request;
+    const { candidate, slot, errorsInARow, probe } = request;
     if (errorsInARow > 0) await clock.sleep(backoffMs(errorsInARow, 125, 5000), signal);
     await during('preflight', gate.preflight(certificates.requiredChecks));
     // Another batch's run may have passed this tree during the wait.
     if (signal.aborted || reusableCertificate(certificates, candidate)) return null;
 
-    const { run, resumed } = evidence.begin(candidate, batchId, clock.nowMs());
+    const { run, resumed } = evidence.begin({
+      candidate,
+      batchId,
+      probe,
+      limit: this.#deps.limitOf(candidate),
+    });
     request.onStarted(run);
-    logger.info({ batch_id: batchId, run_id: run.id, prs: prsOf(candidate) }, 'run started');
+    logger.info(
+      { batch_id: batchId, run_id: run.id, prs: prsOf(candidate) },
+      probe ? 'probe started' : 'run started',
+    );
     journal.changed();
     const { base, commit, tree } = candidate;
     const { requiredChecks } = certificates;
     const onOutput = (line: string): void => void this.#lastLines.set(run.id, line);
-    const job = { runId: run.id, batchId, slot, base, commit, tree, requiredChecks, onOutput };
+    const job = {
+      runId: run.id,
+      batchId,
+      slot,
+      base,
+      commit,
+      tree,
+      requiredChecks,
+      onOutput,
+      timeoutMs: run.limit.ms,
+      probe: probe ?? null,
+    };
     let verdict: Verdict;
     try {
       const judged = resumed && gate.attach ? gate.attach(job, signal) : gate.start(job, signal);
@@ -72,7 +90,7 @@ export class GateRunner {
     } catch (error) {
       const outcome = { run, verdict: { result: 'error', reason: messageOf(error) }, hinted: [] } as const;
       if (error instanceof CandidateFault) {
-        const touched = error.paths.length > 0 ? await this.#changedPaths(candidate) : new Map();
+        const touched = error.paths.length > 0 ? await changedPaths(this.#deps, candidate) : new Map();
         return { ...outcome, fault: error, hinted: rowsThatChanged(error.paths, touched) };
       }
       const endedAtMs = clock.nowMs();
@@ -84,24 +102,6 @@ export class GateRunner {
     // The run goes on elsewhere, and the next process attaches to it.
     if (verdict.result === 'cancelled' && gate.attach && signal.reason === 'shutdown') return null;
     if (verdict.result !== 'red') return { run, verdict, hinted: [] };
-    const hinted = hintedRows(verdict.failure, await this.#changedPaths(candidate));
-    const failsWith = await findFailsWith(this.#deps, run, verdict.failure).catch((error: unknown) => {
-      logger.warn({ reason: messageOf(error) }, 'the added paths could not be read');
-      return undefined;
-    });
-    return { run, verdict, hinted, failsWith };
-  }
-
-  async #changedPaths(candidate: Candidate): Promise<Map<RowId, string[]>> {
-    const touched = new Map<RowId, string[]>();
-    try {
-      for (const { row, head } of candidate.steps) {
-        touched.set(row, await this.#deps.repository.changedPaths(candidate.base, head));
-      }
-    } catch (error) {
-      // Hints only save runs, so the verdict is recorded without them.
-      this.#deps.logger.warn({ reason: messageOf(error) }, 'the changed paths could not be read');
-    }
-    return touched;
+    return { run, verdict, ...(await examineRed(this.#deps, run, verdict.failure)) };
   }
 }

@@ -39,6 +39,8 @@ export function recordVerdict(deps: Deps, outcome: RunOutcome, errorsInARow: num
   deps.journal.record(() =>
     deps.evidence.finish(outcome, endedAtMs, (ended) => drawConclusions(deps, ended)),
   );
+  // A probe proves nothing about its tree or the gate. After an error in one, whole runs take over.
+  if (run.probe) return;
   if (verdict.result === 'error') {
     const isLastTry = errorsInARow >= GATE_TRIES || deps.gateFaults.expectsFailure(rowsOf(run.candidate));
     const fault = outcome.fault ?? (isLastTry && new CandidateFault(verdict.reason, SEE_THE_LOG));

@@ -5,7 +5,7 @@ import type { BatchId, TreeHash } from '../../domain/ids.ts';
 import type { Failure } from '../../domain/verdicts.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Certificates } from '../evidence/certificates.ts';
-import type { EvidenceStore } from '../evidence/store.ts';
+import type { Learning } from '../evidence/learning.ts';
 import type { Journal, Stored } from '../journal/journal.ts';
 import * as health from './health.ts';
 import type { BranchTracker } from './tracker.ts';
@@ -17,7 +17,7 @@ interface Deps {
   readonly journal: Journal;
   readonly branch: Pick<BranchTracker, 'tip'>;
   readonly certificates: Pick<Certificates, 'digest' | 'revoke'>;
-  readonly evidence: Pick<EvidenceStore, 'learn'>;
+  readonly learning: Pick<Learning, 'learn'>;
   readonly clock: Now;
 }
 
@@ -64,9 +64,10 @@ export class HealthMonitor {
   }
 
   baseWasGreen(tree: TreeHash, batchId: BatchId): void {
-    const { branch, evidence } = this.#deps;
-    if (this.state.redOnce === tree) evidence.learn((history) => withInnocentRun(history, 'red'));
-    evidence.learn((history) => withInnocentRun(history, 'green'));
+    const { branch, learning } = this.#deps;
+    if (this.state.redOnce === tree)
+      learning.learn((history) => withInnocentRun(history, { isNew: false, isRepeat: false }));
+    learning.learn((history) => withInnocentRun(history, null));
     if (branch.tip?.tree !== tree) return;
     if (health.isUnproven(this.state)) this.certified(branch.tip, batchId);
     else this.#passed(tree, batchId);

@@ -8,6 +8,8 @@ export interface LockHeld {
   readonly [held]: true;
   /** Lets go of the lock, sleeps, and takes it again. Whatever the caller read before must be read again. */
   releaseFor(delayMs: number, signal: AbortSignal): Promise<void>;
+  /** The same for a write that is on its plan. A reading meanwhile treats it as one whose reply was lost. */
+  releaseWhile<T>(write: Promise<T>): Promise<T>;
 }
 
 /** Taken to write to the branch, and to read it too, so that an older reading never overwrites a newer one. */
@@ -21,13 +23,18 @@ export class LandingLock {
 
   async hold<T>(work: (lock: LockHeld) => Promise<T>): Promise<T> {
     let release = await this.#acquire();
-    const releaseFor: LockHeld['releaseFor'] = async (delayMs, signal) => {
+    const releaseWhile: LockHeld['releaseWhile'] = async (waited) => {
       release();
-      await this.#clock.sleep(delayMs, signal);
-      release = await this.#acquire();
+      try {
+        return await waited;
+      } finally {
+        release = await this.#acquire();
+      }
     };
+    const releaseFor: LockHeld['releaseFor'] = (delayMs, signal) =>
+      releaseWhile(this.#clock.sleep(delayMs, signal));
     try {
-      return await work({ releaseFor } as LockHeld);
+      return await work({ releaseFor, releaseWhile } as LockHeld);
     } finally {
       release();
     }

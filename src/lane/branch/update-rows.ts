@@ -41,6 +41,7 @@ interface Deps extends AssessmentDeps {
   /** Whether the lane could merge the row onto the branch, with its rules and its knowledge of squashes. */
   readonly examine: (row: Row) => Promise<Examination>;
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
+  readonly isWriting: () => boolean;
 }
 
 /** Ends, holds back or releases each row. Returns the waiting rows that the forge has not decided on yet. */
@@ -68,10 +69,12 @@ export async function updateRows(deps: Deps, reading: Reading): Promise<Set<RowI
   const purgedIn = await rewrites.findIn(rows, tip.commit);
   const judge = await dependencies.read(pulls);
   const inDoubt = deps.rowsInDoubt();
+  // A push that was lost holds nothing, but one that is on its way does.
+  const awaitsGit = branch.landing.mode !== 'push' || deps.isWriting();
   for (const [row, first] of assessed) {
     const pull = pulls.get(row.pr);
     // A merge that was sent may show on the forge first. Git decides how that row ends.
-    if (inDoubt.has(row.id) && first.kind !== 'ready' && branch.landing.mode !== 'push') continue;
+    if (inDoubt.has(row.id) && first.kind !== 'ready' && awaitsGit) continue;
     const conflict = await conflictBehind(deps, row, first, reading);
     if (conflict?.kind === 'conflict') {
       failForConflict(deps, row, conflict, batchId);

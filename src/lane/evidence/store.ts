@@ -1,32 +1,48 @@
 import { type Candidate, prsOf } from '../../domain/candidates.ts';
-import { type History, NO_HISTORY, withDuration, withInnocentRun, withRow } from '../../domain/history.ts';
+import { flakyTestsOf, repeatsFlake } from '../../domain/flakes.ts';
+import { withGreen, withInnocentRun, withRed } from '../../domain/history.ts';
 import type { BatchId } from '../../domain/ids.ts';
 import { isFinal } from '../../domain/rows.ts';
-import { type Certificate, type EndedRun, hasEnded, type Run, type RunOutcome } from '../../domain/runs.ts';
-import { wallMs } from '../../domain/time.ts';
+import { endOfRun } from '../../domain/run-events.ts';
+import {
+  type Certificate,
+  type EndedRun,
+  failureOf,
+  hasEnded,
+  type Run,
+  type RunOutcome,
+} from '../../domain/runs.ts';
+import { type TimeLimit, type TimeLimits, timeLimits, wasTooShort } from '../../domain/time-limits.ts';
+import { namedTests } from '../../domain/verdicts.ts';
 import type { Now } from '../../ports/clock.ts';
+import type { Gate } from '../../ports/gate.ts';
 import type { LaneStore, RowReader } from '../../ports/store.ts';
 import type { Journal } from '../journal/journal.ts';
-import type { Ending } from '../queue/endings.ts';
 import type { Certificates } from './certificates.ts';
+import type { Learning } from './learning.ts';
 
 // A red run's row may wait for weeks, and the greens since then must not all stay in memory.
 const SPARE_GREENS = 256;
 
+type NewRun = Run & { readonly limit: TimeLimit };
+
 interface Deps {
-  readonly store: Pick<LaneStore, 'runs' | 'flakes' | 'notes' | 'nextId'>;
+  readonly store: Pick<LaneStore, 'runs' | 'nextId'>;
   readonly rows: RowReader;
   readonly journal: Journal;
   readonly certificates: Certificates;
+  readonly learning: Learning;
+  readonly gate: Pick<Gate, 'timeout'>;
   readonly clock: Now;
   /** A red run that began before this event may have failed because of the branch, and not of its rows. */
   readonly redsCountFromSeq: () => number;
 }
 
-/** The runs that still say something about a waiting row, the flakes, and the rates learned from past runs. */
+/** The runs and probes that still say something about a waiting row. What the others showed goes to `Learning`. */
 export class EvidenceStore {
   readonly #deps: Deps;
   #ended: EndedRun[];
+  #probes: EndedRun[] = [];
   #interrupted: Run[];
 
   constructor(deps: Deps) {
@@ -46,23 +62,22 @@ export class EvidenceStore {
     return this.#interrupted;
   }
 
-  get history(): History {
-    return { ...NO_HISTORY, ...(this.#deps.store.notes.get('history') as Partial<History> | undefined) };
+  /** Oldest first. They are quick to repeat, so a restart forgets them. */
+  get probes(): readonly EndedRun[] {
+    return this.#probes;
   }
 
-  learn(update: (history: History) => History): void {
-    this.#deps.store.notes.set('history', { ...update(this.history) });
-  }
-
-  noteEnding(ending: Ending): void {
-    if (ending.type === 'merged') this.learn((history) => withRow(history, 'merged'));
-    if (ending.type === 'failed' && ending.run_id !== undefined)
-      this.learn((history) => withRow(history, 'blamed'));
+  get limits(): TimeLimits {
+    return timeLimits(this.#deps.gate.timeout, this.#deps.learning.history.greensMs);
   }
 
   /** Records a new run, or takes up the interrupted run of the same commit. */
-  begin(candidate: Candidate, batchId: BatchId, nowMs: number): { run: Run; resumed: boolean } {
-    const { store, journal, certificates } = this.#deps;
+  begin(request: Pick<NewRun, 'candidate' | 'batchId' | 'limit' | 'probe'>): {
+    run: NewRun;
+    resumed: boolean;
+  } {
+    const { store, journal, certificates, clock } = this.#deps;
+    const { candidate, limit } = request;
     const { digest } = certificates;
     const earlier = this.#interrupted.find(
       (run) => run.candidate.commit === candidate.commit && run.digest === digest,
@@ -71,9 +86,9 @@ export class EvidenceStore {
       const start = earlier ?? {
         id: `run-${store.nextId('run')}`,
         startedSeq: journal.lastSeq,
-        startedAtMs: nowMs,
+        startedAtMs: clock.nowMs(),
       };
-      const run = { ...start, batchId, digest, candidate, end: null };
+      const run = { ...start, ...request, limit: earlier?.limit ?? limit, digest, end: null };
       store.runs.save(run);
       return { run, resumed: earlier !== undefined };
     });
@@ -81,57 +96,44 @@ export class EvidenceStore {
     return begun;
   }
 
-  /** Records how a run ended. For a green or a red, `onJudged` is called inside the same transaction. */
+  /** Records how a run ended. For a green or a red of the whole gate, `onJudged` is called inside the same transaction. */
   finish(
-    { run, verdict, hinted, failsWith }: RunOutcome,
+    { run, verdict, fault: _, ...found }: RunOutcome,
     atMs: number,
     onJudged?: (run: EndedRun) => void,
   ): void {
-    const { store, journal } = this.#deps;
-    const failure = verdict.result === 'red' ? verdict.failure : null;
-    const judged = journal.atomically((): EndedRun[] => {
-      const seq = journal.emit(
-        {
-          type: 'gate',
-          run_id: run.id,
-          tree: run.candidate.tree,
-          result: verdict.result,
-          duration_ms: Math.round(atMs - run.startedAtMs),
-          tests: [...(failure?.tests ?? [])],
-          tests_total: failure?.testsTotal ?? 0,
-          prs: prsOf(run.candidate),
-          ...(verdict.result === 'error' ? { reason: verdict.reason } : {}),
-          ...(failure?.timedOut ? { reason: 'it timed out' } : {}),
-        },
-        run.batchId,
-      );
-      const knownFlaky = failure?.tests.every((test) => test !== 'gate' && store.flakes.has(test)) ?? false;
-      const ended = { ...run, end: { seq, atMs, verdict, hinted, knownFlaky, failsWith } };
-      store.runs.save(ended);
-      if (verdict.result === 'error' || verdict.result === 'cancelled') {
-        // Such a run says nothing about its tree, so no decision may ever see it.
-        store.runs.retire(run.id);
-        return [];
-      }
-      this.learn((history) => withDuration(history, atMs - run.startedAtMs));
-      onJudged?.(ended);
-      return [ended];
+    const { store, journal, learning } = this.#deps;
+    const isJudged = !run.probe && (verdict.result === 'green' || verdict.result === 'red');
+    const ended = journal.atomically((): EndedRun => {
+      const seq = journal.emit(endOfRun(run, verdict, atMs), run.batchId);
+      const failure = verdict.result === 'red' ? verdict.failure : null;
+      const isNew =
+        failure && (failure.timedOut || namedTests(failure).some((test) => !learning.ofTest(test).hasFlaked));
+      const done = { ...run, end: { seq, atMs, verdict, ...found, ...(isNew && { isNew }) } };
+      store.runs.save(done);
+      // Such a run says nothing about its tree as a whole, so it must never be loaded as one that does.
+      if (!isJudged) store.runs.retire(run.id);
+      const durationMs = atMs - run.startedAtMs;
+      if (isJudged && !failure?.timedOut)
+        learning.learn((history) =>
+          failure ? withRed(history, durationMs, namedTests(failure).length) : withGreen(history, durationMs),
+        );
+      if (isJudged) onJudged?.(done);
+      return done;
     });
-    this.#ended.push(...judged);
+    if (isJudged) this.#ended.push(ended);
+    if (run.probe && verdict.result !== 'cancelled') this.#probes.push(ended);
     this.#interrupted = this.#interrupted.filter(({ id }) => id !== run.id);
   }
 
   /** Gives a green run's tree its certificate. Tests that failed on the same tree before are flakes. */
   certify({ id, batchId, digest, candidate, end }: EndedRun, commit: Certificate['commit']): void {
-    const { store, journal, certificates, clock } = this.#deps;
+    const { store, certificates, learning } = this.#deps;
     const { tree } = candidate;
     certificates.add({ tree, digest, commit, runId: id, prs: prsOf(candidate), atMs: end.atMs });
-    for (const red of store.runs.onTree(tree)) {
-      if (red.end?.verdict.result !== 'red' || !this.#counts(red)) continue;
-      for (const test of red.end.verdict.failure.tests) {
-        const isNew = store.flakes.add({ test, tree, atMs: wallMs(clock, end.atMs) });
-        if (isNew) journal.emit({ type: 'flake', test, tree }, batchId);
-      }
+    for (const red of store.runs.onTree(tree).filter(hasEnded)) {
+      if (!red.probe && this.#counts(red) && !wasCutShort(red))
+        learning.noteFlakes(red, failureOf(red)?.tests ?? [], end.atMs, batchId);
     }
   }
 
@@ -142,13 +144,18 @@ export class EvidenceStore {
   reuse(candidate: Candidate, { commit, digest, atMs }: Certificate, batchId: BatchId): void {
     const id = `reused-${candidate.commit}`;
     const verdict = { result: 'green', commit } as const;
-    const end = { seq: this.#deps.journal.lastSeq, atMs, verdict, hinted: [], knownFlaky: false };
+    const end = { seq: this.#deps.journal.lastSeq, atMs, verdict, hinted: [] };
     const run = { id, batchId, digest, candidate, startedSeq: -1, startedAtMs: atMs, end };
     this.#ended = [...this.#ended.filter((other) => other.id !== id), run];
   }
 
-  /** Retires the runs that no decision needs any more. */
+  /** Retires the runs that no decision needs any more. A red whose rows have all landed was a flake. */
   prune(): void {
+    this.#pruneRuns();
+    this.#pruneProbes();
+  }
+
+  #pruneRuns(): void {
     const { store, rows, journal, certificates } = this.#deps;
     const isRed = (run: EndedRun): boolean => run.end.verdict.result === 'red';
     const valid = this.#ended.filter((run) =>
@@ -165,20 +172,47 @@ export class EvidenceStore {
     for (const green of spare.slice(-SPARE_GREENS)) kept.add(green);
     if (kept.size === this.#ended.length) return;
 
+    const retired = this.#ended.filter((run) => !kept.has(run) && run.startedSeq >= 0);
+    const innocent = retired.filter(
+      (run) =>
+        valid.includes(run) &&
+        !wasCutShort(run) &&
+        run.candidate.steps.length > 0 &&
+        run.candidate.steps.every(({ row }) => rows.get(row).state === 'merged'),
+    );
     journal.atomically(() => {
-      for (const run of this.#ended) {
-        if (kept.has(run) || run.startedSeq < 0) continue;
-        store.runs.retire(run.id);
-        const { steps } = run.candidate;
-        const allLanded = steps.length > 0 && steps.every(({ row }) => rows.get(row).state === 'merged');
-        if (allLanded && valid.includes(run))
-          this.learn((history) => withInnocentRun(history, isRed(run) ? 'red' : 'green'));
-      }
+      for (const run of retired) store.runs.retire(run.id);
+      for (const run of innocent) this.#learnFrom(run, innocent);
     });
     this.#ended = this.#ended.filter((run) => kept.has(run));
   }
 
-  #counts(red: Run): boolean {
-    return red.digest === this.#deps.certificates.digest && red.startedSeq >= this.#deps.redsCountFromSeq();
+  #learnFrom(run: EndedRun, innocent: readonly EndedRun[]): void {
+    const { learning, clock } = this.#deps;
+    const flake = failureOf(run) && { isNew: run.end.isNew ?? false, isRepeat: repeatsFlake(run, innocent) };
+    learning.learn((history) => withInnocentRun(history, flake));
+    learning.noteFlakes(run, flakyTestsOf(run, innocent), clock.nowMs());
   }
+
+  /** A probe follows up a red that named its tests, and goes with the last such red. */
+  #pruneProbes(): void {
+    this.#probes = this.#probes.filter(({ startedSeq, digest, probe }) =>
+      this.#ended.some(
+        (red) =>
+          red.end.seq <= startedSeq &&
+          red.digest === digest &&
+          failureOf(red)?.tests.some((test) => probe?.includes(test)),
+      ),
+    );
+  }
+
+  #counts(red: EndedRun): boolean {
+    const { certificates, redsCountFromSeq } = this.#deps;
+    const isOutgrown = failureOf(red)?.timedOut && red.limit && wasTooShort(red.limit, this.limits);
+    return red.digest === certificates.digest && red.startedSeq >= redsCountFromSeq() && !isOutgrown;
+  }
+}
+
+function wasCutShort(run: EndedRun): boolean {
+  return run.limit?.kind === 'shortened' && failureOf(run)?.timedOut === true;
 }

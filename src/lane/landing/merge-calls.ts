@@ -37,17 +37,19 @@ export type Sent =
 /** Records a write, and then sends its merge. The record is dropped only if the merge certainly did not happen. */
 export async function sendMerge(
   { plans, merges, branch }: Pick<MergeCallDeps, 'plans' | 'branch'> & Pick<PullHost, 'merges'>,
-  { plan, unanswered }: Attempt,
+  { plan, lock, unanswered }: Attempt,
   pin: { pr: number; head: CommitSha; rows: readonly RowId[] },
   options: MergeOptions,
 ): Promise<Sent> {
   plans.intendWrite(plan, pin.rows, branch.current.tip.commit);
-  const outcome = await merges.merge(pin.pr, pin.head, options).catch((error: unknown): Sent => {
-    if (error instanceof LaneFault && error.kind === 'auth')
-      return { kind: 'refused', reason: error.message, fault: error };
-    plans.amendWrite(plan, null);
-    throw new FaultInStep('land', error);
-  });
+  const outcome = await lock
+    .releaseWhile(merges.merge(pin.pr, pin.head, options))
+    .catch((error: unknown): Sent => {
+      if (error instanceof LaneFault && error.kind === 'auth')
+        return { kind: 'refused', reason: error.message, fault: error };
+      plans.amendWrite(plan, null);
+      throw new FaultInStep('land', error);
+    });
   if (outcome.kind === 'merged') plans.amendWrite(plan, { confirmed: true });
   else if (outcome.kind === 'unconfirmed') await unanswered(pin.rows, outcome.reason);
   else plans.amendWrite(plan, null);

@@ -21,6 +21,11 @@ export class Plans {
     return this.#activeId;
   }
 
+  /** That batch has sent a write, or is about to, and git has not shown it yet. */
+  get isWriting(): boolean {
+    return this.#activeId !== null && this.open().some(({ id, write }) => id === this.#activeId && write);
+  }
+
   open(): LandingPlan[] {
     return this.#store.plans.open();
   }

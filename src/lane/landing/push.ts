@@ -46,11 +46,11 @@ export async function landByPush(deps: Deps, attempt: Attempt): Promise<Stop> {
   }
 }
 
-async function push({ remote, plans, branch, clock }: Deps, { plan }: Attempt): Promise<PushOutcome> {
+async function push({ remote, plans, branch, clock }: Deps, { plan, lock }: Attempt): Promise<PushOutcome> {
   const { name, tip } = branch.current;
   plans.intendWrite(plan, rowsOf(plan), tip.commit);
-  const outcome = await remote
-    .push({ branch: name, from: plan.base, to: plan.commit })
+  const outcome = await lock
+    .releaseWhile(remote.push({ branch: name, from: plan.base, to: plan.commit }))
     .catch((error: unknown) => {
       plans.amendWrite(plan, { doubtUntilMs: clock.nowMs() });
       throw error;

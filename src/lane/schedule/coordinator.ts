@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Assignment } from '../../domain/assignments.ts';
-import { evidenceAgainst } from '../../domain/evidence.ts';
-import type { Facts } from '../../domain/facts.ts';
+import { proofAgainst } from '../../domain/evidence.ts';
+import type { Decision, Facts } from '../../domain/facts.ts';
 import { testFailure } from '../../domain/failure-report.ts';
 import { prName, type RowId } from '../../domain/ids.ts';
 import { describeRow, goesAlone, isFinal, needsAction, type Row } from '../../domain/rows.ts';
@@ -12,6 +12,7 @@ import type { Withdrawals } from '../queue/built-on.ts';
 import type { Dependencies } from '../queue/dependencies.ts';
 import { decide } from './decide.ts';
 import { dispatch } from './dispatch.ts';
+import { decideDuringLanding } from './during-landing.ts';
 import { afterRefusals } from './eligibility.ts';
 import { type HoldsDeps, whyHeld } from './holds.ts';
 import { type SituationDeps, situationOf } from './situation.ts';
@@ -95,6 +96,14 @@ export class Coordinator implements Claimant {
       if (branch.landing.oneAtATime && !health.state.red)
         queue.updateTurn(deps.clock.nowMs(), afterRefusals(queue.front(), deps.landingFaults));
       const eligible = deps.eligibleRows();
+      const slots = allowance + batches.all.filter((batch) => !batch.isTesting && !batch.isLanding).length;
+      if (batches.all.some((batch) => batch.isLanding)) {
+        const { landing, decisions } = decideDuringLanding(deps, eligible, slots);
+        const tests = testsAmong(decisions, landing);
+        if (tests.some(({ rows }) => deps.dependencies.holdIfParted(rows))) continue;
+        this.#cancel(decisions);
+        return this.#assign(tests, allowance);
+      }
       if (whyHeld(deps, eligible) !== null) return false;
       abandonInterrupted(deps, (run) => this.#wouldBeRebuilt(run, eligible));
       if (branch.landing.oneAtATime && eligible[0]) this.#stopAllBut(eligible[0]);
@@ -104,8 +113,7 @@ export class Coordinator implements Claimant {
           batch.send({ type: 'rerun', assignment });
       }
 
-      const comingFree = batches.all.filter((batch) => !batch.isTesting).length;
-      const situation = situationOf(deps, eligible, allowance + comingFree);
+      const situation = situationOf(deps, eligible, slots);
       const decisions = decide(situation);
       if (decisions.some((decision) => 'rows' in decision && deps.dependencies.holdIfParted(decision.rows)))
         continue;
@@ -115,23 +123,21 @@ export class Coordinator implements Claimant {
         deps.backoff.unblock('land');
       }
 
-      for (const decision of decisions) {
-        if (decision.kind === 'cancel') batches.get(decision.batchId)?.send({ type: 'cancel' });
-      }
+      this.#cancel(decisions);
       const land = decisions.find((decision) => decision.kind === 'land');
       if (land)
         return this.#assign([{ purpose: 'land', rows: land.rows, why: 'their tree has passed' }], allowance);
       const blame = decisions.find((decision) => decision.kind === 'blame');
-      if (!blame) {
-        const tests = decisions.filter((decision) => decision.kind === 'test');
-        return this.#assign(
-          tests.map(({ rows, why }) => ({ purpose: 'test', rows, why })),
-          allowance,
-        );
-      }
+      if (!blame) return this.#assign(testsAmong(decisions, []), allowance);
       // A push that got no answer may yet land the row, along with one that mends it.
       if (withdrawals.delaysBlame || deps.plans.rowsInDoubt().has(blame.row)) return false;
       this.#blame(blame.row, situation.facts);
+    }
+  }
+
+  #cancel(decisions: readonly Decision[]): void {
+    for (const decision of decisions) {
+      if (decision.kind === 'cancel') this.#deps.batches.get(decision.batchId)?.send({ type: 'cancel' });
     }
   }
 
@@ -186,12 +192,12 @@ export class Coordinator implements Claimant {
 
   #blame(id: RowId, facts: Facts): void {
     const { evidence, queue, batches, withdrawals, journal } = this.#deps;
-    const proof = evidenceAgainst(id, facts.trials);
-    assert(proof.stage === 'proved', '`decide` lets no other blame through');
+    const proof = proofAgainst(id, facts);
+    assert(proof, '`decide` lets no other blame through');
     const reds = evidence.ended.filter(
       ({ end, candidate }) => end.verdict.result === 'red' && candidate.steps.some((step) => step.row === id),
     );
-    const confirmation = reds.find((red) => red.end.seq === proof.confirmation.endedSeq);
+    const confirmation = [...reds, ...evidence.probes].find((red) => red.end.seq === proof.endedSeq);
     assert(confirmation, 'every trial comes from a run');
     const batch = batches.all.find(
       ({ state, context, rows }) =>
@@ -207,4 +213,13 @@ export class Coordinator implements Claimant {
     });
     withdrawals.noteBlame();
   }
+}
+
+function testsAmong(decisions: readonly Decision[], landing: readonly RowId[]): Assignment[] {
+  return decisions.flatMap((decision): Assignment[] => {
+    if (decision.kind === 'probe')
+      return [{ purpose: 'test', rows: decision.rows, why: decision.why, probe: decision.tests }];
+    if (decision.kind !== 'test') return [];
+    return [{ purpose: 'test', rows: [...landing, ...decision.rows], why: decision.why, landing }];
+  });
 }

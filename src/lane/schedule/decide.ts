@@ -1,7 +1,9 @@
 import { sameRows } from '../../domain/candidates.ts';
-import { evidenceAgainst } from '../../domain/evidence.ts';
+import { proofAgainst } from '../../domain/evidence.ts';
 import type { Decision, Facts, Strategy } from '../../domain/facts.ts';
+import { unexplainedHangs } from '../../domain/hangs.ts';
 import type { RowId } from '../../domain/ids.ts';
+import { isSafeToProbe } from '../../domain/probes.ts';
 import { bisect } from '../../strategies/bisect.ts';
 import { landable } from '../../strategies/queue.ts';
 
@@ -10,7 +12,8 @@ import { landable } from '../../strategies/queue.ts';
 // 2. If the base is red, each row is tried alone, in case it is the fix.
 // 3. Runs that a restart interrupted are resumed.
 // 4. If the gate keeps ending in errors, the row that causes them is searched for.
-// 5. The strategy is asked. A landing without a passed tree, or a blame without evidence, is dropped.
+// 5. If a batch hung before any run has passed, the base is run, to learn how long the search must wait at each step.
+// 6. The strategy is asked. A landing without a passed tree, or a blame without evidence, is dropped.
 
 export interface Situation {
   readonly facts: Facts;
@@ -36,6 +39,8 @@ export function decide(situation: Situation): readonly Decision[] {
 
   if (interrupted.length > 0) return landing ?? resume(facts, interrupted);
   if (errorSuspects) return landing ?? narrowErrors(facts, errorSuspects);
+  if (facts.history.greensMs.length === 0 && unexplainedHangs(facts.trials).some((rows) => rows.length > 1))
+    return landing ?? checkBase(facts, 'a run timed out, and the usual length of one is not known yet');
 
   const decisions = situation.strategy(facts).filter((decision) => isSound(decision, facts));
   const stalls = decisions.length === 0 && facts.running.length === 0 && facts.freeSlots > 0;
@@ -53,18 +58,25 @@ function isSound(decision: Decision, facts: Facts): boolean {
         )
       );
     case 'blame':
-      return (
-        facts.rows.some((row) => row.id === decision.row) &&
-        evidenceAgainst(decision.row, facts.trials).stage === 'proved'
-      );
+      return facts.rows.some((row) => row.id === decision.row) && proofAgainst(decision.row, facts) !== null;
     case 'cancel':
       return facts.running.some((running) => running.batchId === decision.batchId);
-    case 'test': {
-      const wanted = new Set(decision.rows);
-      const rows = facts.rows.filter((row) => wanted.has(row.id));
-      return rows.length === decision.rows.length && (rows.length === 1 || !rows.some((row) => row.alone));
-    }
+    case 'probe':
+      return (
+        facts.canProbe &&
+        decision.tests.length > 0 &&
+        decision.tests.every(isSafeToProbe) &&
+        mayRun(decision.rows, facts)
+      );
+    case 'test':
+      return mayRun(decision.rows, facts);
   }
+}
+
+function mayRun(ids: readonly RowId[], facts: Facts): boolean {
+  const wanted = new Set(ids);
+  const rows = facts.rows.filter((row) => wanted.has(row.id));
+  return rows.length === ids.length && (rows.length === 1 || !rows.some((row) => row.alone));
 }
 
 function onRedBase({ facts, baseRetryDue }: Situation): Decision[] {

@@ -42,7 +42,10 @@ function takerOf(assignment: Assignment, idle: readonly Batch[], lane: Lane): [B
       rows,
     );
   const holdsRedTree = ({ context, rows: held }: Batch): boolean =>
-    context.result === 'red' && context.built?.candidate.base === lane.base && sameRows(held, rows);
+    !assignment.probe &&
+    context.result === 'red' &&
+    context.built?.candidate.base === lane.base &&
+    sameRows(held, rows);
   // The cheapest way comes first. The chart's guards decide whether a batch may take the event.
   const offers: [BatchEvent, readonly Batch[]][] = [
     [{ type: 'land' }, idle.filter(holdsPassedTree)],

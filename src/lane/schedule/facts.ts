@@ -1,57 +1,116 @@
+import type { Candidate } from '../../domain/candidates.ts';
 import type { Facts, Running } from '../../domain/facts.ts';
-import type { RowId } from '../../domain/ids.ts';
+import { limitFor } from '../../domain/hangs.ts';
+import type { TestRecord } from '../../domain/history.ts';
+import type { RowId, TreeHash } from '../../domain/ids.ts';
 import { goesAlone, isFinal, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
-import { type Present, type RowStatus, relevanceOf, trialOf } from '../../domain/trials.ts';
+import type { TimeLimit } from '../../domain/time-limits.ts';
+import {
+  isOpen,
+  type Present,
+  probeOf,
+  type RowStatus,
+  relevanceOf,
+  trialIfRed,
+  trialOf,
+} from '../../domain/trials.ts';
+import type { Gate } from '../../ports/gate.ts';
 import type { Batch } from '../batch/batch.ts';
 import type { Certificates } from '../evidence/certificates.ts';
+import type { Learning } from '../evidence/learning.ts';
 import type { Journal } from '../journal/journal.ts';
-import type { EligibilityDeps } from './eligibility.ts';
+import { type EligibilityDeps, eligibleRows } from './eligibility.ts';
 
 export interface FactsDeps extends Omit<EligibilityDeps, 'config' | 'health'> {
   readonly config: Pick<LaneConfig, 'batchSize'>;
   readonly certificates: Pick<Certificates, 'get' | 'digest'>;
+  readonly learning: Pick<Learning, 'history' | 'ofAuthor' | 'ofTest'>;
+  readonly gate: Pick<Gate, 'canProbe'>;
   readonly journal: Journal;
 }
 
-/** All that a strategy is told. */
-export function factsOf(deps: FactsDeps, eligible: readonly Row[], freeSlots: number): Facts {
-  const { queue, evidence } = deps;
+/** Rows that are taken to have landed already, and the tree that the branch then holds. */
+export interface Assumed {
+  readonly rows: readonly RowId[];
+  readonly tree: TreeHash;
+}
+
+function presentOf(deps: FactsDeps, eligible: readonly Row[], assumed?: Assumed): Present {
   const ids = new Set(eligible.map((row) => row.id));
-  const present: Present = {
-    baseTree: deps.branch.tip?.tree ?? null,
+  const landed = new Set(assumed?.rows);
+  return {
+    baseTree: assumed?.tree ?? deps.branch.tip?.tree ?? null,
     passed: (tree) => deps.certificates.get(tree) !== null,
     statusOf(id: RowId): RowStatus {
-      const row = queue.rows.get(id);
-      if (isFinal(row)) return row.onBranch ? 'landed' : 'gone';
+      const row = deps.queue.rows.get(id);
+      if (isFinal(row)) return row.onBranch ? 'landed' : row.state === 'failed' ? 'failed' : 'gone';
+      if (landed.has(id)) return 'landed';
       if (!ids.has(id)) return 'held';
       return goesAlone(row) ? 'alone' : 'eligible';
     },
   };
+}
+
+/** The time that a run or a probe of this candidate gets. */
+export function limitOf(deps: FactsDeps & EligibilityDeps, candidate: Candidate): TimeLimit {
+  const { ended, limits } = deps.evidence;
+  const { red, redOnce } = deps.health.state;
+  if (candidate.steps.length === 0 && (red || redOnce)) return limits.longest;
+  const present = presentOf(deps, eligibleRows(deps));
+  const trials = ended.map((run) => trialOf(run, present));
+  return limitFor(trialIfRed(candidate, present), trials, limits);
+}
+
+/** All that a strategy is told. */
+export function factsOf(
+  deps: FactsDeps,
+  eligible: readonly Row[],
+  freeSlots: number,
+  assumed?: Assumed,
+): Facts {
+  const { evidence, learning } = deps;
+  const present = presentOf(deps, eligible, assumed);
+  const trials = evidence.ended.map((run) => trialOf(run, present));
+  const tests = new Map<string, TestRecord>();
+  for (const trial of trials) for (const test of trial.tests) tests.set(test, learning.ofTest(test));
   return {
     nowMs: deps.clock.nowMs(),
-    rows: eligible.map((row) => ({
-      id: row.id,
-      priority: row.priority,
-      alone: goesAlone(row),
-      queuedAtMs: row.queuedAtMs,
-    })),
-    trials: evidence.ended.map((run) => trialOf(run, present)),
+    rows: eligible
+      .filter((row) => !assumed?.rows.includes(row.id))
+      .map((row) => ({
+        id: row.id,
+        priority: row.priority,
+        alone: goesAlone(row),
+        queuedAtMs: row.queuedAtMs,
+        byAuthor: learning.ofAuthor(row),
+      })),
+    trials,
+    probes: evidence.probes.map((run) => probeOf(run, present)),
+    canProbe: deps.gate.canProbe,
+    tests,
     running: deps.batches.all
       .filter((batch) => batch.isTesting)
       .map((batch) => runningOf(deps, batch, present)),
     freeSlots,
     batchSize: deps.config.batchSize,
     basePassed: present.baseTree !== null && present.passed(present.baseTree),
-    history: evidence.history,
+    history: learning.history,
   };
 }
 
-function runningOf({ queue, journal, clock }: FactsDeps, batch: Batch, present: Present): Running {
+function runningOf({ journal, clock }: FactsDeps, batch: Batch, present: Present): Running {
   const { built, assignment, run } = batch.context;
+  const { probe } = assignment;
   const { rows, exact } = built
     ? relevanceOf(built.candidate, present)
-    : { rows: assignment.rows.filter((row) => !isFinal(queue.rows.get(row))), exact: true };
-  const startedSeq = run?.startedSeq ?? journal.lastSeq;
-  return { batchId: batch.id, rows, exact, startedSeq, startedAtMs: run?.startedAtMs ?? clock.nowMs() };
+    : { rows: assignment.rows.filter((row) => isOpen(present.statusOf(row))), exact: true };
+  return {
+    batchId: batch.id,
+    rows,
+    exact: exact && !probe,
+    startedSeq: run?.startedSeq ?? journal.lastSeq,
+    startedAtMs: run?.startedAtMs ?? clock.nowMs(),
+    ...(probe && { probe }),
+  };
 }

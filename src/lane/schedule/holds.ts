@@ -26,7 +26,7 @@ export function needsFirstRefresh({ branch, evidence, health, plans, recovery }:
   return leftRuns || health.state.kind !== 'sound' || plans.open().length > 0;
 }
 
-/** Why the lane starts no work at all just now. Null if it does. */
+/** Why the lane starts no work just now, except for tests on top of a landing. Null if it does. */
 export function whyHeld(deps: HoldsDeps, eligible: readonly Row[]): string | null {
   const { backoff, branch, batches, plans, retries, health, clock } = deps;
   if (backoff.blocked && (backoff.awaitsPoll || backoff.isWaiting))

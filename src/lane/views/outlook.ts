@@ -5,6 +5,7 @@ import type { LaneConfig } from '../../domain/settings.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Batches } from '../batch/batches.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
+import type { Learning } from '../evidence/learning.ts';
 import type { EvidenceStore } from '../evidence/store.ts';
 import type { Queue } from '../queue/queue.ts';
 
@@ -13,7 +14,8 @@ export interface OutlookDeps {
   readonly queue: Queue;
   readonly batches: Batches;
   readonly branch: Pick<BranchTracker, 'landing'>;
-  readonly evidence: Pick<EvidenceStore, 'ended' | 'history'>;
+  readonly evidence: Pick<EvidenceStore, 'ended'>;
+  readonly learning: Pick<Learning, 'history'>;
   readonly slots: { readonly k: number };
   readonly clock: Now;
 }
@@ -55,7 +57,7 @@ function placesOf(deps: OutlookDeps, rows: readonly Row[]): Map<RowId, Place> {
   const lane = {
     nowMs,
     runsSinceMs,
-    history: evidence.history,
+    history: deps.learning.history,
     slots: oneAtATime || config.strategy !== 'adaptive' ? 1 : deps.slots.k,
     batchSize: oneAtATime ? 1 : config.batchSize,
   };

@@ -64,7 +64,12 @@ export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[
   });
 
   const facts = factsOf(deps, landing.oneAtATime || ready[0]?.urgent ? ready.slice(0, 1) : ready, 1);
-  const choice = choose(deps.strategy, { ...facts, running: [], trials: requests ? [] : facts.trials });
+  const choice = choose(deps.strategy, {
+    ...facts,
+    canProbe: false,
+    running: [],
+    trials: requests ? [] : facts.trials,
+  });
   const chosen = choice.rows.flatMap((id) => ready.filter((row) => row.id === id));
   for (const row of ready)
     if (!chosen.includes(row)) leftOut.push({ pr: row.pr, reason: 'it waits for a later candidate' });

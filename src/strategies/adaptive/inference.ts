@@ -26,8 +26,6 @@ export interface DecisionDiagram {
   readonly rows: readonly RowId[];
   readonly risks: readonly number[];
   readonly root: Branch;
-  /** False if branches were dropped to stay within `MAX_BRANCHES`, which makes the risks approximate. */
-  readonly exact: boolean;
 }
 
 /** Nested reds need few branches. Where many reds overlap, only the likeliest are kept, to bound the time. */
@@ -63,7 +61,6 @@ function solve(constraints: readonly Constraint[], oddsOf: (row: RowId) => numbe
   const root = newBranch();
   root.forward = 1;
   let open = new Map([[(1n << BigInt(reds.length)) - 1n, root]]);
-  let exact = true;
 
   const steps = rows.map((row) => {
     const odds = oddsOf(row);
@@ -71,7 +68,6 @@ function solve(constraints: readonly Constraint[], oddsOf: (row: RowId) => numbe
     const ending = spanning.filter(({ last }) => last === row);
     const leftByBad = ~maskOf(spanning.filter(({ members }) => members.includes(row)));
     const leftByGood = ~maskOf(ending);
-    exact &&= open.size <= MAX_BRANCHES;
     const kept = open.size <= MAX_BRANCHES ? [...open] : likeliestBranches(open, spanning, row, oddsOf);
     // Weights are compared only within one step, so each step can be rescaled to avoid underflow.
     const scale = 1 / Math.max(...kept.map(([, branch]) => branch.forward));
@@ -96,7 +92,7 @@ function solve(constraints: readonly Constraint[], oddsOf: (row: RowId) => numbe
     }
     return bad / all;
   });
-  return { rows, risks: risks.reverse(), root, exact };
+  return { rows, risks: risks.reverse(), root };
 }
 
 /** Ranks each branch by its forward weight, times the chance that the remaining rows meet its unmet constraints. */

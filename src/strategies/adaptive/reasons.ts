@@ -10,7 +10,7 @@ export function explain(choice: Choice, situation: Situation): string {
 
 function purpose({ prefix, added }: Choice, { findings, suspects, nonSuspects }: Situation): string {
   const rows = new Set([...prefix, ...added]);
-  const open = findings.unexplainedReds.filter((red) => red.rows.some((row) => added.includes(row)));
+  const open = findings.clues.filter((red) => red.rows.some((row) => added.includes(row)));
   if (open.some((red) => red.hinted.some((row) => !rows.has(row)))) {
     return 'a red batch without the PR whose files the failure names';
   }
@@ -20,7 +20,7 @@ function purpose({ prefix, added }: Choice, { findings, suspects, nonSuspects }:
     return 'part of a red batch, to find the culprit';
   }
   if (added.every((row) => findings.cleared.has(row))) return 'PRs that passed on an older base';
-  if (open.length > 0) return 'a red batch without its suspect';
+  if (added.some((row) => findings.firstReds.has(row))) return 'a red batch without its suspect';
   return nonSuspects.every(({ id }) => rows.has(id))
     ? 'every PR that is ready'
     : 'as many PRs as the failure rate and the batch size allow';

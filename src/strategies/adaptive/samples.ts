@@ -14,11 +14,13 @@ export interface Samples {
   readonly badIn: (row: RowId) => readonly number[];
   /** The samples in which a run flakes. `key` tells runs apart. */
   readonly flakyIn: (key: number) => readonly number[];
-  /** Whether the row's chance of being bad depends on other rows. */
-  readonly isCorrelated: (row: RowId) => boolean;
+  /** The rows on which this row's chance of being bad depends, if there are any. */
+  readonly diagramOf: (row: RowId) => DecisionDiagram | undefined;
+  /** A red run is expected to name the failures of each culprit. */
+  readonly namesTell: boolean;
 }
 
-export function drawSamples(posterior: Posterior): Samples {
+export function drawSamples(posterior: Posterior, namesTell: boolean): Samples {
   const diagramOf = new Map(
     posterior.diagrams.flatMap((diagram) => diagram.rows.map((row) => [row, diagram])),
   );
@@ -33,8 +35,9 @@ export function drawSamples(posterior: Posterior): Samples {
       }
       return drawn.get(row) ?? [];
     },
-    flakyIn: (key) => drawIndependent(~key, posterior.rates.flake),
-    isCorrelated: (row) => diagramOf.has(row),
+    flakyIn: (key) => drawIndependent(~key, posterior.rates.flake.any),
+    diagramOf: (row) => diagramOf.get(row),
+    namesTell,
   };
 }
 

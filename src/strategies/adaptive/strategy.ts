@@ -1,5 +1,6 @@
 import type { Decision, Facts, Running, Strategy } from '../../domain/facts.ts';
 import { landable } from '../queue.ts';
+import { nextProbes } from './probing.ts';
 import { isOverdue } from './ranking.ts';
 import { assess, type Situation } from './situation.ts';
 import { Slots } from './slots.ts';
@@ -12,7 +13,7 @@ const RUNS_BEFORE_RESTARTS = 10;
 
 /**
  * Lands a passed candidate, or blames a proved culprit. Otherwise it gives the slots, in this order, to: a check of
- * the base after many reds; urgent suspects; the candidates of highest value; the other suspects.
+ * the base after many reds; probes; urgent suspects; the runs of highest value; the other suspects.
  */
 export const adaptive: Strategy = (facts: Facts): readonly Decision[] => {
   const green = landable(facts);
@@ -26,30 +27,30 @@ export const adaptive: Strategy = (facts: Facts): readonly Decision[] => {
 
   const slots = new Slots(
     situation,
+    statuses,
     (run) => hasNewFactsSince(run, facts) && !isProtected(run, situation, statuses),
   );
-  const confirm = ({ row }: SuspectStatus): void =>
-    slots.check([row], 'a suspect by itself, to confirm or clear it');
-  const unconfirmed = statuses.filter(({ needs }) => needs === 'red');
-
   slots.dropUseless();
-  if (shouldCheckBase(situation)) slots.check([], 'the base by itself, after several reds in a row');
-  unconfirmed.filter(({ urgent }) => urgent).forEach(confirm);
+  if (shouldCheckBase(situation)) slots.checkBase('the base by itself, after several reds in a row');
+  for (const probe of nextProbes(situation, statuses)) slots.probe(probe);
+  slots.confirm(({ urgent }) => urgent);
   slots.fill();
   slots.preempt();
-  unconfirmed.forEach(confirm);
-  if (slots.idle) slots.check([], 'the base must pass before a suspect can be blamed');
+  slots.confirm(() => true);
+  if (slots.idle) slots.checkBase('the base must pass before a suspect can be blamed');
   return slots.decisions;
 };
 
 function shouldCheckBase({ facts, findings, posterior }: Situation): boolean {
   const allowed = facts.basePassed ? RED_STREAK_LIMIT.passedBase : RED_STREAK_LIMIT.uncertifiedBase;
-  return findings.redStreak >= allowed + Math.floor(posterior.rates.flake * RED_STREAK_LIMIT.perFlakeRate);
+  return (
+    findings.redStreak >= allowed + Math.floor(posterior.rates.flake.any * RED_STREAK_LIMIT.perFlakeRate)
+  );
 }
 
 /** A run may be cancelled only after a new result or a new row. Otherwise starts and cancels could loop. */
-function hasNewFactsSince(run: Running, { trials, rows, history }: Facts): boolean {
-  if (trials.some((trial) => trial.endedSeq > run.startedSeq)) return true;
+function hasNewFactsSince(run: Running, { trials, probes, rows, history }: Facts): boolean {
+  if ([trials, probes].some((ended) => (ended.at(-1)?.endedSeq ?? -1) > run.startedSeq)) return true;
   if (run.rows.length === 0) return rows.some((row) => !trials.some((trial) => trial.rows.includes(row.id)));
   return history.innocentRuns >= RUNS_BEFORE_RESTARTS && rows.some((row) => row.queuedAtMs > run.startedAtMs);
 }

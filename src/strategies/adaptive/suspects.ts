@@ -1,59 +1,78 @@
-import { evidenceAgainst } from '../../domain/evidence.ts';
+import { evidenceAgainst, proofAgainst } from '../../domain/evidence.ts';
+import type { Facts } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
-import { runLengthsSinceRed, type Situation } from './situation.ts';
+import type { Clue } from './clues.ts';
+import { isProbed, redLength, runLengthsSinceRed, type Situation } from './situation.ts';
 
-/** This many run lengths after its first red, a suspect no longer waits for a spare slot. */
+/** This many run lengths after its first red, a suspect takes the next slot, however many rows wait. */
 const URGENT_RUN_LENGTHS = 40;
-/** However flaky the gate is, this many reds that no other row explains are enough for blame. */
+/** However flaky the gate is, this many reds of one kind that no other row explains are enough for blame. */
 const MAX_REDS = 8;
-/** The share of good rows that may be blamed for a string of flakes. */
-const WRONG_BLAME_RATE = 3e-4;
+/** The share of good rows that may be blamed for a string of flakes, if each were tested alone. */
+const WRONG_BLAME_RATE = 1e-3;
 /** Short of `MAX_REDS` reds, a suspect is not blamed while its chance of being good is above this. */
-const MAX_CHANCE_GOOD = 0.008;
-/** Below this risk, a rerun may well clear a suspect, so it may come before the green run that blame needs. */
-const EARLY_RERUN_RISK = 0.98;
+const MAX_CHANCE_GOOD = 0.02;
+/** What a run of a suspect is worth, in rows landed: at first, and more for each run length that its author has waited. */
+const CONFIRMATION_VALUE = { first: 1.6, perRunLength: 2 };
+/** Confirming a hang holds a slot so long that it is best left for a lull. */
+const HANG_VALUE_FACTOR = 0.05;
 
 /** What must happen next before a suspect can be blamed. */
 export interface SuspectStatus {
   readonly row: RowId;
-  /** `red`, `green`: a run with that result. `turn`: nothing is missing, but a row ahead must be settled first. */
-  readonly needs: 'blame' | 'turn' | 'red' | 'green';
+  /** `red`, `green`: a whole run with that result. `turn`: nothing is missing, but a row ahead must be settled first. */
+  readonly needs: 'blame' | 'turn' | 'red' | 'green' | 'probe';
   /** This suspect, or one behind it, has waited too long or has a higher priority than every non-suspect. */
   readonly urgent: boolean;
+  /** What a run of it by itself is worth, in rows landed. */
+  readonly value: number;
 }
 
 export function reviewSuspects(situation: Situation): SuspectStatus[] {
-  const { facts, findings, posterior, suspects, nonSuspects } = situation;
-  const { rates } = posterior;
-  const allowedChanceGood = Math.min(MAX_CHANCE_GOOD, (WRONG_BLAME_RATE * (1 - rates.bad)) / rates.bad);
-
+  const { posterior, suspects, nonSuspects } = situation;
   const lastUrgent = suspects.findLastIndex(
     ({ id, priority }) =>
       runLengthsSinceRed(situation, id) >= URGENT_RUN_LENGTHS ||
       priority > (nonSuspects[0]?.priority ?? Infinity),
   );
-
-  function needs(id: RowId, place: number): SuspectStatus['needs'] {
-    const { stage } = evidenceAgainst(id, facts.trials);
-    const reds = findings.unexplainedReds.filter(({ rows }) => rows.length === 1 && rows[0] === id).length;
-    const chanceGood = posterior.chanceGood(id);
-    if (stage === 'proved' && (chanceGood <= allowedChanceGood || reds >= MAX_REDS)) {
-      // A PR may be built on one ahead of it. If that one is the culprit, this one must be held, not blamed.
-      return place > 0 || (place > lastUrgent && sharesRedWithRowAhead(situation, id)) ? 'turn' : 'blame';
-    }
-    if (stage !== 'needs-green' && facts.basePassed) return 'red';
-    // If blame will take two more reds, one is run before the green: should it pass, the row lands sooner.
-    const needsTwoReds = chanceGood * rates.flake > allowedChanceGood && reds < MAX_REDS - 1;
-    return needsTwoReds && posterior.risk(id) < EARLY_RERUN_RISK ? 'red' : 'green';
-  }
-
   // The suspects that are likeliest to be good come first, since a run may clear them and let them land.
   return suspects
-    .map(({ id }, place) => ({ row: id, needs: needs(id, place), urgent: place <= lastUrgent }))
+    .map(({ id }, place) => ({
+      row: id,
+      needs: needsOf(situation, id),
+      urgent: place <= lastUrgent,
+      value: confirmationValue(situation, id),
+    }))
     .sort((a, b) => posterior.risk(a.row) - posterior.risk(b.row));
 }
 
-function sharesRedWithRowAhead({ facts, findings }: Situation, row: RowId): boolean {
-  const redWith = new Set(findings.unexplainedReds.flatMap(({ rows }) => (rows.includes(row) ? rows : [])));
-  return facts.rows.find(({ id }) => redWith.has(id))?.id !== row;
+function needsOf(situation: Situation, row: RowId): SuspectStatus['needs'] {
+  const { facts, findings, posterior } = situation;
+  const { bad } = posterior.rates;
+  const allowedChanceGood = Math.min(MAX_CHANCE_GOOD, (WRONG_BLAME_RATE * (1 - bad)) / bad);
+  const isSure = posterior.chanceGood(row) <= allowedChanceGood || ownReds(findings.clues, row) >= MAX_REDS;
+  const proof = isSure ? proofAgainst(row, facts) : null;
+  // If a row that it is built on is the culprit, this one must be held, not blamed.
+  if (proof) return isAnyAhead(facts, proof.builtOn, row) ? 'turn' : 'blame';
+  if (!facts.basePassed) return 'green';
+  if (isProbed(situation, row)) return 'probe';
+  return evidenceAgainst(row, facts.trials).stage === 'needs-green' ? 'green' : 'red';
+}
+
+function ownReds(clues: readonly Clue[], row: RowId): number {
+  const own = clues.filter(
+    ({ rows, flakeChance }) => rows.length === 1 && rows[0] === row && flakeChance < 1,
+  );
+  return Math.max(own.filter(({ isSpecific }) => !isSpecific).length, ...own.map(({ reds }) => reds));
+}
+
+function isAnyAhead({ rows }: Facts, others: readonly RowId[], row: RowId): boolean {
+  return rows.find(({ id }) => id === row || others.includes(id))?.id !== row;
+}
+
+function confirmationValue(situation: Situation, row: RowId): number {
+  const { first, perRunLength } = CONFIRMATION_VALUE;
+  const value = first + perRunLength * runLengthsSinceRed(situation, row);
+  const hangs = situation.findings.reds.some(({ rows, timedOut }) => timedOut && rows.join() === `${row}`);
+  return hangs ? value * HANG_VALUE_FACTOR : value / redLength(situation.facts);
 }

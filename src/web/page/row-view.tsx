@@ -66,6 +66,7 @@ function Runs({ row, lane }: { row: RowDetail; lane: Lane }): VNode {
                 {result && <Badge state={result} />}
                 {run && (
                   <span class="muted small end">
+                    {run.probe && 'a probe, '}
                     {company}, {duration(run.duration_ms)}
                   </span>
                 )}

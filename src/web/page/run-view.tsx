@@ -12,6 +12,7 @@ function Tested({ run }: { run: RunDetail }): VNode {
     PRs: run.prs.length === 0 ? 'None: the base alone' : <PrChips prs={run.prs} />,
     Base: <code>{run.base}</code>,
     Tree: <code>{run.tree}</code>,
+    'Probe of': run.probed && <TestList tests={run.probed} total={run.probed.length} />,
     'Failing tests': namesTests(run.tests) && <TestList tests={run.tests} total={run.tests_total} />,
     Reason: run.reason && <Sentence text={run.reason} />,
   };

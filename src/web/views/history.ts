@@ -45,7 +45,7 @@ export class History {
     if (event.type === 'not_ready' || event.type === 'candidate') return;
     if (event.type === 'queued' && !this.#unlanded.some(({ pr }) => pr === event.pr)) return;
     this.#view = null;
-    if (event.type === 'gate') this.#addRun(event);
+    if (event.type === 'gate' || event.type === 'probe') this.#addRun(event);
     if (event.type === 'merged') this.#addMerge(event, waitMs);
     if (event.type === 'flake') this.#flakes = null;
     const [last] = this.#landings;
@@ -93,14 +93,18 @@ export class History {
     );
   }
 
-  #addRun(event: EventOf<'gate'>): void {
-    const { run_id, at, tree, result, duration_ms, prs, tests_total, reason } = event;
-    const tests = event.tests.slice(0, TESTS_PER_RUN);
-    const run = { run_id, at, tree, result, duration_ms, prs, tests, tests_total, reason };
+  #addRun(event: EventOf<'gate' | 'probe'>): void {
+    const { run_id, at, tree, result, duration_ms, prs, reason } = event;
+    const probe = event.type === 'probe';
+    const [failed, tests_total] = probe
+      ? [event.failed_tests, event.failed_tests.length]
+      : [event.tests, event.tests_total];
+    const tests = failed.slice(0, TESTS_PER_RUN);
+    const run = { run_id, at, tree, result, duration_ms, prs, tests, tests_total, reason, probe };
     this.#runs.set(run_id, run);
     const [oldest] = this.#runs.keys();
     if (this.#runs.size > KEPT_RUNS && oldest !== undefined) this.#runs.delete(oldest);
-    this.#runsSinceLanding += 1;
+    if (!probe) this.#runsSinceLanding += 1;
     this.#searches.addRun(run);
   }
 
@@ -118,7 +122,7 @@ export class History {
 
 function flakesOf(lane: LaneControl): Pick<HistoryView, 'flakes' | 'flakes_total'> {
   const all = lane.flakes();
-  const flakes = all.slice(0, LISTED).map(({ test, count, last_seen }) => ({ test, count, last_seen }));
+  const flakes = all.slice(0, LISTED).map(({ trees: _, ...flake }) => flake);
   return { flakes, flakes_total: all.length };
 }
 

@@ -1,13 +1,14 @@
 import { prsOf } from '../../domain/candidates.ts';
-import type { Run } from '../../domain/runs.ts';
+import { failureOf, type Run } from '../../domain/runs.ts';
 import type { RunDetail, RunRecord } from '../wire.ts';
 
 export function runDetail(run: Run | null, recent: RunRecord | null): RunDetail | null {
   if (!run) return null;
   const { candidate, startedAtMs, end } = run;
-  const failure = end?.verdict.result === 'red' ? end.verdict.failure : null;
+  const failure = failureOf(run);
   return {
     base: candidate.base,
+    probed: run.probe ?? null,
     tree: candidate.tree,
     prs: prsOf(candidate),
     result: end?.verdict.result ?? 'running',

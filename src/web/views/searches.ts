@@ -19,7 +19,7 @@ interface Trail {
 }
 
 /**
- * Groups gate runs into searches, for display alone. A search begins with a red candidate, may span batches,
+ * Groups gate runs and probes into searches, for display alone. A search begins with a red candidate, may span batches,
  * and ends once each of its reds is explained. One that a red base explains is dropped.
  */
 export class Searches {
@@ -34,7 +34,7 @@ export class Searches {
     if (this.#baseIsRed) return;
     const open = this.#trails.filter((trail) => trail.unexplained.length > 0);
     const joined = open.filter((trail) => run.prs.length === 0 || run.prs.some((pr) => trail.fates.has(pr)));
-    if (joined.length === 0 && run.result === 'red' && run.prs.length > 0) {
+    if (joined.length === 0 && run.result === 'red' && run.prs.length > 0 && !run.probe) {
       const trail = {
         first: run,
         fates: new Map(),
@@ -102,6 +102,8 @@ function extend(trail: Trail, run: RunRecord, ended: ReadonlyMap<PrId, Fate>): v
   for (const pr of trail.fates.keys()) if (!drawn.has(pr)) trail.fates.delete(pr);
   for (const pr of run.prs) if (trail.fates.get(pr) !== 'culprit') trail.fates.set(pr, ended.get(pr) ?? null);
 
+  // A probe is only drawn. It neither needs explaining nor explains a red.
+  if (run.probe) return;
   if (run.result === 'red' && run.prs.length > 0) trail.unexplained.push(run);
   if (run.result === 'green' && trail.unexplained.some((red) => red.tree === run.tree)) trail.flaked = true;
   trail.unexplained = trail.unexplained

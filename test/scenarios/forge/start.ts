@@ -33,7 +33,7 @@ const CHECKS_GATE = {
   ignoreChecks: [],
   allowSkipped: [],
   trustForks: false,
-  timeoutMs: 7_200_000,
+  timeout: 7_200_000,
   startTimeoutMs: 3_600_000,
 } as const;
 

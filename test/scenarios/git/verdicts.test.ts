@@ -110,7 +110,7 @@ underEachStrategy((start) => {
     const sleep = uniqueSleep();
     const { lane, branches } = await start({
       check: `[ ! -e hangs ] || ${sleep.command}`,
-      gate: { timeoutMs: 123 },
+      gate: { timeout: 123 },
       clock: lateClock(123, () => sleep.pids().length > 0),
     });
     await lane.land(...branches('hangs'));

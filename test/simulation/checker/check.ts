@@ -6,6 +6,7 @@ import {
   oneEventPerRun,
   oneFrontAndAuthorized,
   passedTreesAreNotRunAgain,
+  probesFollowReds,
 } from './conduct.ts';
 import { sendingsOf } from './landings.ts';
 import { everyHistoryEnds } from './liveness.ts';
@@ -42,6 +43,7 @@ const OF_A_LANE = [
   standstillsAreTold,
   oneEventPerRun,
   passedTreesAreNotRunAgain,
+  probesFollowReds,
   oneFrontAndAuthorized,
   dependenciesLandFirst,
   commandsActOnce,

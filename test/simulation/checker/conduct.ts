@@ -5,6 +5,8 @@ import type { LaneRecord } from './record.ts';
 
 // What the contract says of events, slots and the serialized lane.
 
+const PROBES_PER_FAILURE = 30;
+
 export function* eventsAreSound({ journal }: World) {
   const events = journal.flatMap((entry) => (entry.kind === 'event' ? [entry.event] : []));
   for (const [index, event] of events.entries()) {
@@ -38,14 +40,33 @@ export function* atMostKGates({ journal, setup }: World) {
 }
 
 export function* oneEventPerRun(lane: LaneRecord) {
-  const events = lane.told('gate');
-  for (const { run, tree, result } of lane.runs) {
+  const events = lane.told('gate', 'probe');
+  for (const { run, tree, result, probe } of [...lane.runs, ...lane.probes]) {
     const told = events.filter(({ run_id }) => run_id === run);
     // A crash may lose a verdict.
-    const fits = told.every((event) => event.tree === tree && [result, 'cancelled'].includes(event.result));
+    const fits = told.every(
+      (event) =>
+        event.type === (probe ? 'probe' : 'gate') &&
+        event.tree === tree &&
+        [result, 'cancelled'].includes(event.result),
+    );
     if (told.length !== 1 || !fits)
       yield `${run} was ${result}, and told as [${told.map((event) => event.result).join()}]`;
   }
+}
+
+/** A probe runs only tests that a whole run has named, none of which looks like an option, and probes come to an end. */
+export function* probesFollowReds(lane: LaneRecord) {
+  const reds = lane.told('gate').filter(({ result }) => result === 'red');
+  for (const { run, probe, beganAt } of lane.probes) {
+    const wasNamed = (test: string) =>
+      reds.some(({ tests, index }) => index < beganAt && tests.includes(test));
+    if (!probe?.length || probe.some((test) => test.startsWith('-') || test === 'gate' || !wasNamed(test)))
+      yield `${run} was asked to probe [${probe?.join()}]`;
+  }
+  const named = reds.flatMap(({ tests }) => tests).length;
+  if (lane.probes.length > PROBES_PER_FAILURE * named)
+    yield `${named} failures took ${lane.probes.length} probes`;
 }
 
 export function* passedTreesAreNotRunAgain(lane: LaneRecord) {

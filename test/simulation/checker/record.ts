@@ -15,7 +15,8 @@ export interface RowRecord {
   end: Ending | undefined;
 }
 
-export interface RunRecord extends Pick<EntryOf<'run began'>, 'run' | 'base' | 'commit' | 'tree'> {
+export interface RunRecord
+  extends Pick<EntryOf<'run began'>, 'run' | 'base' | 'commit' | 'tree' | 'probe' | 'timeoutMs'> {
   beganAt: number;
   endedAt: number;
   result: EntryOf<'run ended'>['result'] | null;
@@ -30,7 +31,9 @@ export class LaneRecord {
   readonly status: LaneStatus | null;
   readonly entries: Entry[];
   readonly rows: RowRecord[];
+  /** Of the whole suite. */
   readonly runs: RunRecord[];
+  readonly probes: RunRecord[];
   readonly #byKind = new Map<string, Entry[]>();
 
   constructor(site: Site, status: LaneStatus | null) {
@@ -49,13 +52,16 @@ export class LaneRecord {
       end: endings.find((ending) => ending.row_id === id),
     }));
     // A run that was resumed after a restart began more than once.
-    this.runs = this.all('run began')
+    const begun = this.all('run began')
       .filter((began, place, all) => all.findIndex(({ run }) => run === began.run) === place)
-      .map(({ run, base, commit, tree, index }) => {
+      .map(({ run, base, commit, tree, probe, timeoutMs, index }) => {
         const ended = this.all('run ended').findLast((entry) => entry.run === run);
         const end = { endedAt: ended?.index ?? Infinity, result: ended?.result ?? null };
-        return { run, base, commit, tree, beganAt: index, ...end, heads: this.mergedBetween(base, commit) };
+        const heads = this.mergedBetween(base, commit);
+        return { run, base, commit, tree, probe, timeoutMs, beganAt: index, ...end, heads };
       });
+    this.runs = begun.filter(({ probe }) => !probe);
+    this.probes = begun.filter(({ probe }) => probe);
   }
 
   all<Kind extends Fact['kind']>(kind: Kind) {

@@ -22,14 +22,16 @@ export function* oneFaultBlamesNobody(lane: LaneRecord) {
   for (const event of lane.told('failed', 'not_ready')) {
     const { pr, head_sha: head, reason, index } = event;
     const holds = (...paths: string[]) => paths.some((path) => graph.holds(lane.site.treeOf(head), path));
-    const runs = lane.runs.filter(({ heads, beganAt }) => beganAt < index && heads.includes(head));
+    const runs = [...lane.runs, ...lane.probes].filter(
+      ({ heads, beganAt }) => beganAt < index && heads.includes(head),
+    );
     let faults: RegExp | null = null;
     if (event.type === 'failed' && event.run_id !== undefined) {
       const breaks = runs.some(({ commit, tree }) => {
         const under = lane.site.treeOf(graph.node(commit).parents[0]!);
         return graph.node(commit).merged === head && !suite.passes(tree) && suite.passes(under);
       });
-      if (!breaks) faults = /flake|timeout|suite outage/;
+      if (!breaks) faults = /flake|timeout|suite outage|slower suite|lying probe/;
     } else if (
       /refused|rejected|g[eo]t no answer/.test(reason) &&
       !/batch PR #\d+ (was|is)|update its branch|into #/.test(reason)
@@ -45,8 +47,40 @@ export function* oneFaultBlamesNobody(lane: LaneRecord) {
   }
 }
 
-/** Red, green, red, and each red on a passed tree plus the row. */
+/** A whole run with the row named a test, and then probes of it were red, green and red on one passed tree. */
+function isProvedByProbes(lane: LaneRecord, row: RowRecord, failed: Told<'failed'>, last: RunRecord) {
+  const { graph } = lane.site;
+  const { parents, merged } = graph.node(last.commit);
+  const under = graph.node(parents[0]!).tree;
+  if (last.result !== 'red' || !lane.pinsOf(row).includes(merged!) || !lane.hasPassed(under, failed.index))
+    return false;
+  const voidBefore = lane.told('develop_red', 'develop_green').findLast(({ index }) => index < failed.index);
+  return last.probe!.some((test) => {
+    const probes = lane.probes.filter(({ probe }) => probe!.includes(test));
+    const named = lane
+      .told('gate')
+      .find(
+        ({ prs, tests, index }) =>
+          prs.includes(row.pr) && tests.includes(test) && index > (voidBefore?.index ?? -1),
+      );
+    const first = probes.find(
+      ({ tree, result, beganAt }) =>
+        tree === last.tree && result === 'red' && beganAt > (named?.index ?? Infinity),
+    );
+    return probes.some(
+      ({ tree, result, beganAt, endedAt }) =>
+        tree === under &&
+        result === 'green' &&
+        beganAt > (first?.endedAt ?? Infinity) &&
+        endedAt < last.beganAt,
+    );
+  });
+}
+
+/** Red, green, red, and each red on a passed tree plus the row. A timeout confirms only if it had the whole limit. */
 function isProved(lane: LaneRecord, row: RowRecord, failed: Told<'failed'>) {
+  const probe = lane.probes.find(({ run }) => run === failed.run_id);
+  if (probe) return failed.kind === 'tests' && isProvedByProbes(lane, row, failed, probe);
   const { graph } = lane.site;
   const pins = lane.pinsOf(row);
   const runs = lane.runs.filter(({ endedAt }) => endedAt < failed.index);
@@ -56,6 +90,9 @@ function isProved(lane: LaneRecord, row: RowRecord, failed: Told<'failed'>) {
   );
   const last = reds.find(({ run }) => run === failed.run_id);
   if (!last || lane.hasPassed(last.tree, failed.index)) return false;
+  const { timeout } = lane.site.setup.suite;
+  const hadItsTime = timeout === 'auto' ? last.timeoutMs >= 60_000 : last.timeoutMs === timeout;
+  if (failed.kind === 'timeout' && !(hadItsTime && failed.timeout_ms === last.timeoutMs)) return false;
   const isOnPassedTree = ({ commit }: RunRecord) => {
     const { parents, merged } = graph.node(commit);
     return pins.includes(merged!) && lane.hasPassed(graph.node(parents[0]!).tree, failed.index);

@@ -17,7 +17,6 @@ import { recorded, scriptedGate } from './gates.ts';
 import { mirrorOn, remoteOn, resolverOn } from './git.ts';
 import { Process } from './process.ts';
 import type { Site } from './site.ts';
-import { GATE_TIMEOUT_MS } from './suite.ts';
 import { Wire } from './wire.ts';
 import type { World } from './world.ts';
 
@@ -169,7 +168,7 @@ function laneOn(wire: Wire, store: Store, clock: Clock, logger: Logger): LanePar
             checks: ['suite'],
             ignoreChecks: ['lint'],
             allowSkipped: [],
-            timeoutMs: GATE_TIMEOUT_MS,
+            timeout: setup.suite.timeout,
             startTimeoutMs: 60_000,
             trustForks: false,
           },
@@ -185,11 +184,15 @@ function laneOn(wire: Wire, store: Store, clock: Clock, logger: Logger): LanePar
           logger,
         })
       : scriptedGate(wire);
+  const laneStore = store.lane(name, 'daemon');
+  // Few histories last ten green runs, so most lanes begin with them.
+  if (setup.suite.greensMs.length > 0 && !laneStore.notes.get('history'))
+    laneStore.notes.set('history', { greensMs: setup.suite.greensMs });
   const chore = () => wire.local(ignore);
   return {
     config: setup.policy,
     address: `https://forge.invalid/team/${name}`,
-    store: store.lane(name, 'daemon'),
+    store: laneStore,
     adapters: {
       remote,
       repository,

@@ -12,14 +12,17 @@ export function scriptedGate(wire: Wire): Gate {
   return {
     digest: () => 'scripted',
     admitsForks: true,
+    timeout: site.setup.suite.timeout,
+    canProbe: site.setup.suite.probe !== 'none',
     attach: null,
     cancel: async () => {},
     recover: () => wire.local(() => {}),
     preflight: () => wire.local(needDisk),
     landed: () => wire.local(() => {}),
-    async start({ tree, commit }, signal): Promise<Verdict> {
-      const { result, durationMs, tests } = site.suite.fateOf(tree);
-      await process.clock.sleep(durationMs, signal);
+    async start({ tree, commit, probe, timeoutMs }, signal): Promise<Verdict> {
+      const fate = site.suite.fateOf(tree, probe);
+      const { result, tests } = fate.durationMs > timeoutMs ? { result: 'timeout', tests: ['gate'] } : fate;
+      await process.clock.sleep(Math.min(fate.durationMs, timeoutMs), signal);
       // A verdict that is in by the time of an abort still stands.
       const cancelled = signal.aborted;
       await wire.local(() => {});
@@ -28,7 +31,7 @@ export function scriptedGate(wire: Wire): Gate {
         throw new CandidateFault('The run filled the disk.', 'Make it write less.', [], 'disk');
       if (result === 'error') return { result, reason: 'the runner died' };
       if (result === 'green') {
-        site.note({ kind: 'suite passed', tree });
+        if (!probe) site.note({ kind: 'suite passed', tree });
         return { result, commit };
       }
       needDisk();
@@ -47,9 +50,9 @@ export function recorded({ site, process }: Wire, gate: Gate): Gate {
     (follow: FollowRun): FollowRun =>
     async (request, signal) => {
       if (!process.alive) await process.whileAlive();
-      const { runId: run, slot, base, commit, tree } = request;
+      const { runId: run, slot, base, commit, tree, probe, timeoutMs } = request;
       const calledOff = () => process.alive && site.note({ kind: 'run called off', run });
-      site.note({ kind: 'run began', run, slot, base, commit, tree });
+      site.note({ kind: 'run began', run, slot, base, commit, tree, probe, timeoutMs });
       signal.addEventListener('abort', calledOff);
       let result: Verdict['result'] = 'error';
       try {

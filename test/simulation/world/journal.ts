@@ -43,7 +43,16 @@ export type Fact =
   /** `write` is null where someone else moved it. */
   | { kind: 'moved'; branch: string; to: CommitSha | null; write: Write | null }
   | { kind: 'built'; head: CommitSha; before: TreeHash; after: TreeHash }
-  | { kind: 'run began'; run: string; slot: number; base: CommitSha; commit: CommitSha; tree: TreeHash }
+  | {
+      kind: 'run began';
+      run: string;
+      slot: number;
+      base: CommitSha;
+      commit: CommitSha;
+      tree: TreeHash;
+      probe: readonly string[] | null;
+      timeoutMs: number;
+    }
   | { kind: 'run called off'; run: string }
   | { kind: 'run ended'; run: string; result: Verdict['result'] }
   | { kind: 'suite passed'; tree: TreeHash };

@@ -26,6 +26,9 @@ export const FAULT_RATES = {
   flake: 0.12,
   'gate error': 0.2,
   'gate timeout': 0.04,
+  'slower suite': 0.02,
+  'wrong names': 0.2,
+  'lying probe': 0.3,
   'check never starts': 0.06,
   'authorizer says no': 0.35,
   'authorizer is silent': 0.1,
@@ -54,7 +57,27 @@ export interface ForgeSetup {
   ordersLabels: boolean;
 }
 
+export interface SuiteSetup {
+  /** What a red run names: every failure, the first, none, one name for all, or a new name each time. */
+  names: 'all' | 'first' | 'none' | 'shared' | 'random';
+  probe: 'none' | 'honest' | 'names nothing' | 'always green' | 'always red';
+  timeout: number | 'auto';
+  /** Some broken tests hang. */
+  hangs: boolean;
+  /** The lengths of the green runs before the history. */
+  greensMs: number[];
+}
+
+export const PLAIN_SUITE: SuiteSetup = {
+  names: 'all',
+  probe: 'none',
+  timeout: 240_000,
+  hangs: false,
+  greensMs: [],
+};
+
 export interface LaneSetup {
+  suite: SuiteSetup;
   policy: LaneConfig;
   /** Null: plain git. */
   forge: ForgeSetup | null;
@@ -108,6 +131,15 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
   };
   const label = hosted && dice.chance(0.25) ? 'lane' : null;
   return {
+    suite: {
+      names: dice.pick(['all', 'all', 'all', 'first', 'none', 'shared', 'random'] as const),
+      probe: dice.chance(0.5)
+        ? 'none'
+        : dice.pick(['honest', 'honest', 'honest', 'names nothing', 'always green', 'always red'] as const),
+      timeout: dice.chance(0.4) ? 'auto' : PLAIN_SUITE.timeout,
+      hangs: dice.chance(0.4),
+      greensMs: Array.from({ length: dice.chance(0.8) ? 12 : 0 }, () => dice.between(4000, 25_000)),
+    },
     forge: hosted ? forge : null,
     gate: hosted && dice.chance(0.3) ? 'checks' : 'scripted',
     policy: {

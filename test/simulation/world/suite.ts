@@ -2,7 +2,8 @@ import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
 import type { Check } from '../../../src/domain/pulls.ts';
 import type { Site } from './site.ts';
 
-export const GATE_TIMEOUT_MS = 240_000;
+/** What each run takes more once the suite has grown slower. That is within a fixed timeout, and beyond a learned one. */
+const SLOWER_BY_MS = 100_000;
 
 export interface Fate {
   result: 'green' | 'red' | 'error' | 'timeout';
@@ -26,6 +27,7 @@ export class Suite {
   readonly #jobs = new Map<CommitSha, Job>();
   readonly #lints = new Map<CommitSha, Job>();
   #tests = 0;
+  #isSlower = false;
 
   constructor(site: Site) {
     this.#site = site;
@@ -60,21 +62,54 @@ export class Suite {
     return tests.flatMap((test) => [`bad/${test}`, `left/${test}`, `right/${test}`]);
   }
 
-  /** How a run that starts now will go. */
-  fateOf(tree: TreeHash): Fate {
+  /** How a run that starts now will go. One that hangs takes for ever. */
+  fateOf(tree: TreeHash, probe: readonly string[] | null = null): Fate {
     const site = this.#site;
     const { dice } = site.world;
     site.world.onPoint('before run', site.name);
     if (site.outages.has('runner') || this.obstaclesIn(tree).length > 0 || site.strikes('gate error')) {
       return { result: 'error', durationMs: dice.between(100, 3000), tests: [] };
     }
-    if (site.strikes('gate timeout'))
-      return { result: 'timeout', durationMs: GATE_TIMEOUT_MS, tests: ['gate'] };
-    // Half of the tests are named after the file that breaks them, which is a hint.
-    const tests = this.broken(tree).map((test) => (test % 2 === 0 ? `bad/${test}` : `test-${test}`));
-    if (site.outages.has('suite')) tests.push('database');
-    if (site.strikes('flake')) tests.push(dice.pick(['timing', 'work/1', 'work/2']));
-    return { result: tests.length > 0 ? 'red' : 'green', durationMs: dice.between(4000, 25_000), tests };
+    const broken = this.broken(tree);
+    const hangs = !probe && site.setup.suite.hangs && broken.some((test) => test % 3 === 0);
+    if (hangs || site.strikes('gate timeout'))
+      return { result: 'timeout', durationMs: Infinity, tests: ['gate'] };
+    this.#isSlower ||= site.strikes('slower suite');
+
+    const failing = broken.map(nameOf);
+    if (site.outages.has('suite')) failing.push('database');
+    if (site.strikes('flake')) failing.push(dice.pick(['timing', 'work/1', 'work/2']));
+    const tests = probe ? this.#probed(failing, probe) : this.#reported(failing);
+    const durationMs = probe
+      ? dice.between(200, 3000)
+      : dice.between(4000, 25_000) + (this.#isSlower ? SLOWER_BY_MS : 0);
+    return { result: tests.length > 0 ? 'red' : 'green', durationMs, tests };
+  }
+
+  #reported(failing: string[]) {
+    const site = this.#site;
+    const { dice } = site.world;
+    if (failing.length === 0) return [];
+    if (site.strikes('wrong names')) return [dice.pick(['timing', nameOf(dice.between(1, this.#tests + 1))])];
+    const random = `case-${dice.between(1, 1e9)}`;
+    const names = {
+      all: failing,
+      first: failing.slice(0, 1),
+      none: ['gate'],
+      shared: ['unit'],
+      random: [random],
+    };
+    return names[site.setup.suite.names];
+  }
+
+  #probed(failing: string[], asked: readonly string[]) {
+    const site = this.#site;
+    const { probe } = site.setup.suite;
+    const failed = asked.filter((test) => failing.includes(test) || (test === 'unit' && failing.length > 0));
+    if (probe === 'always green') return [];
+    if (probe === 'always red') return [...asked];
+    if (site.strikes('lying probe')) return failed.length > 0 ? [] : [...asked];
+    return probe === 'names nothing' && failed.length > 0 ? ['gate'] : failed;
   }
 
   /** CI runs the suite once on each commit that is published as a candidate. */
@@ -121,4 +156,10 @@ export class Suite {
     if (nowMs < startsAtMs) return null;
     return nowMs <= endsAtMs ? 'pending' : state;
   }
+}
+
+/** Half of the tests are named after the file that breaks them, which is a hint. A few look like options. */
+function nameOf(test: number) {
+  if (test % 2 === 0) return `bad/${test}`;
+  return test % 5 === 0 ? `--test-${test}` : `test-${test}`;
 }

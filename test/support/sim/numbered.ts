@@ -8,11 +8,21 @@ export const upTo = (last: number, first = 1) =>
   Array.from({ length: last - first + 1 }, (_, index) => first + index);
 
 interface Options extends Omit<WorldOptions, 'gate'> {
-  /** What the gate does, beyond passing in about RUN_MS. `run` counts from 0. */
-  gate: (holds: (pr: number) => boolean, run: number) => Partial<Script>;
+  /** What the gate does, beyond passing in about RUN_MS. `run` counts from 0. `probe`: the only tests to run. */
+  gate: (holds: (pr: number) => boolean, run: number, probe: readonly string[] | null) => Partial<Script>;
 }
 
 export const redIf = (broken: boolean) => ({ tests: broken ? ['gate'] : [] });
+
+/** A gate on which each culprit fails a test of its own. */
+export const failing =
+  (...culprits: number[]): Options['gate'] =>
+  (holds, _run, probe) => ({
+    tests: culprits
+      .filter(holds)
+      .map((pr) => `test ${pr}`)
+      .filter((test) => probe?.includes(test) ?? true),
+  });
 
 /** A world whose PRs are known by number: PR 3 is the branch `pr-3`, which edits `src/3.js`. */
 export async function numberedWorld({ gate, ...options }: Options) {
@@ -20,11 +30,11 @@ export async function numberedWorld({ gate, ...options }: Options) {
   const world = await createWorld({
     ...options,
     policy: { pollIntervalMs: 1000 * RUN_MS, ...options.policy },
-    gate: ({ holds }) => ({
+    gate: ({ holds, probe }) => ({
       // Runs that start together do not end in that order.
-      durationMs: RUN_MS + ((started * 7) % 5) * 500,
+      durationMs: (RUN_MS + ((started * 7) % 5) * 500) / (probe ? 10 : 1),
       tests: [],
-      ...gate((pr) => holds(`src/${pr}.js`), started++),
+      ...gate((pr) => holds(`src/${pr}.js`), started++, probe),
     }),
   });
   const startMs = world.clock.nowMs();
@@ -54,10 +64,10 @@ export async function numberedWorld({ gate, ...options }: Options) {
 }
 
 /** Queues PRs 1 to `count` together, on an empty history, and waits for every verdict. */
-export async function search(count: number, culprits: number[], k: number) {
-  const world = await numberedWorld({ k, gate: (holds) => redIf(culprits.some(holds)) });
+export async function search(count: number, culprits: number[], k: number, options: Partial<Options> = {}) {
+  const world = await numberedWorld({ k, gate: (holds) => redIf(culprits.some(holds)), ...options });
   await world.work(upTo(count));
   expect(world.failed()).toEqual(culprits.toSorted((a, b) => a - b));
   expect(world.merged()).toHaveLength(count - culprits.length);
-  return { runs: world.runs.length, time: world.elapsedRuns() };
+  return { runs: world.runs.length, time: world.elapsedRuns(), world };
 }

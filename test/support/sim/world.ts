@@ -53,6 +53,9 @@ export interface WorldOptions {
   k?: number;
   policy?: Partial<LaneConfig>;
   strategy?: Strategy;
+  timeout?: Gate['timeout'];
+  /** The gate has a probe, and `gate` is asked about those runs too. */
+  probes?: boolean;
   /** Opens the state at each start, in place of one database in memory. */
   open?: () => OpenDatabase;
   /** Decides each run as it starts. */
@@ -85,11 +88,14 @@ export async function createWorld(options: WorldOptions) {
   const db = migrate(new Sqlite(':memory:'));
   const events: LaneEvent[] = [];
   const runs: { tree: TreeHash; result: Verdict['result']; usedMs: number }[] = [];
+  const probes: typeof runs = [];
   const problems: object[] = [];
 
   const gate: Gate = {
     digest: () => 'scripted',
     admitsForks: true,
+    timeout: options.timeout ?? 2 * 3_600_000,
+    canProbe: options.probes ?? false,
     attach: null,
     cancel: async () => {},
     recover: async () => {},
@@ -98,9 +104,10 @@ export async function createWorld(options: WorldOptions) {
     async start(request, signal) {
       const startedAtMs = clock.nowMs();
       const script = options.gate({ ...request, holds: (path) => graph.holds(request.tree, path) });
-      await clock.sleep(script.durationMs, signal);
-      const verdict = signal.aborted ? ({ result: 'cancelled' } as const) : verdictOf(script, request.commit);
-      runs.push({ tree: request.tree, result: verdict.result, usedMs: clock.nowMs() - startedAtMs });
+      await clock.sleep(Math.min(script.durationMs, request.timeoutMs), signal);
+      const verdict = signal.aborted ? ({ result: 'cancelled' } as const) : verdictOf(script, request);
+      const usedMs = clock.nowMs() - startedAtMs;
+      (request.probe ? probes : runs).push({ tree: request.tree, result: verdict.result, usedMs });
       return verdict;
     },
   };
@@ -159,6 +166,7 @@ export async function createWorld(options: WorldOptions) {
     adapters,
     events,
     runs,
+    probes,
     /** Errors that the lane did not expect. */
     problems,
     engine: await boot(),
@@ -189,8 +197,11 @@ export async function createWorld(options: WorldOptions) {
 
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
-function verdictOf({ tests, excerpt = '', error }: Script, commit: CommitSha): Verdict {
+function verdictOf(script: Script, { commit, timeoutMs }: GateRequest): Verdict {
+  const { excerpt = '', error } = script;
+  const timedOut = script.durationMs > timeoutMs;
+  const tests = timedOut && script.tests.length === 0 ? ['gate'] : script.tests;
   if (error !== undefined) return { result: 'error', reason: error };
   if (tests.length === 0) return { result: 'green', commit };
-  return { result: 'red', failure: { tests, testsTotal: tests.length, excerpt, timedOut: false, url: null } };
+  return { result: 'red', failure: { tests, testsTotal: tests.length, excerpt, timedOut, url: null } };
 }

@@ -5,13 +5,13 @@ import { computePosterior } from '../../../src/strategies/adaptive/posterior.ts'
 import { drawSamples, SAMPLE_COUNT } from '../../../src/strategies/adaptive/samples.ts';
 
 const ROWS = [1, 2, 3, 4, 5, 6, 7];
-const RATES = { bad: 0.05, flake: 0.02 };
+const RATES = { bad: 0.05, flake: { any: 0.02, hidden: 0.05 } };
 const chance = fc.integer({ min: 1, max: 60 }).map((percent) => percent / 100);
 const someRows = fc.subarray(ROWS, { minLength: 1 });
 
-function posteriorOf(reds: number[][], hinted: number[] = []) {
-  const unexplainedReds = reds.map((rows) => ({ rows, hinted, knownFlaky: false }));
-  return computePosterior({ unexplainedReds, cleared: new Set(), firstReds: new Map(), redStreak: 0 }, RATES);
+function posteriorOf(reds: number[][], hinted: number[] = [], prior = RATES.bad) {
+  const clues = reds.map((rows) => ({ rows, hinted, flakeChance: RATES.flake.any }));
+  return computePosterior({ reds: [], clues, cleared: new Set(), screened: new Set() }, RATES, () => prior);
 }
 
 test('the risks are those found by going through every case', () => {
@@ -60,14 +60,15 @@ test('a repeated red counts, however many other reds it overlaps', () => {
   const repeated = [1, 20, 40, 60, 80, 100];
   const samples = drawSamples(posteriorOf([...tangle, repeated, repeated, repeated]));
 
-  expect(samples.posterior.diagrams.map(({ exact }) => exact)).toEqual([false]);
   expect(new Set(repeated.flatMap(samples.badIn)).size).toBeGreaterThan(0.95 * SAMPLE_COUNT);
-  // What was only approximated is no ground for a verdict.
+  // A red that a row only shared is no ground for a verdict.
   expect(Math.min(...repeated.map(samples.posterior.chanceGood))).toBeCloseTo(1 - RATES.bad);
 });
 
-test('a hint raises the risk of a row, and never lowers the chance that it is good', () => {
+test('a hint or a careless author raises the risk of a row, and never lowers the chance that it is good', () => {
   const reds = [ROWS, [3]];
-  expect(posteriorOf(reds, [3]).risk(3)).toBeGreaterThan(posteriorOf(reds).risk(3));
-  expect(posteriorOf(reds, [3]).chanceGood(3)).toBeGreaterThanOrEqual(posteriorOf(reds).chanceGood(3));
+  for (const marked of [posteriorOf(reds, [3]), posteriorOf(reds, [], 0.3)]) {
+    expect(marked.risk(3)).toBeGreaterThan(posteriorOf(reds).risk(3));
+    expect(marked.chanceGood(3)).toBe(posteriorOf(reds).chanceGood(3));
+  }
 });

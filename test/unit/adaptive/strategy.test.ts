@@ -1,16 +1,17 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { evidenceAgainst } from '../../../src/domain/evidence.ts';
+import { proofAgainst } from '../../../src/domain/evidence.ts';
 import type { Facts, Running, Trial } from '../../../src/domain/facts.ts';
-import { NO_HISTORY } from '../../../src/domain/history.ts';
+import { NEW_TEST, NO_HISTORY, NO_ROWS } from '../../../src/domain/history.ts';
 import { adaptive } from '../../../src/strategies/adaptive/strategy.ts';
 
 const RUN_MS = 60_000;
 const upTo = (last: number, first = 1) =>
   Array.from({ length: last - first + 1 }, (_, index) => first + index);
 const queued = (ids: number[], options = {}) =>
-  ids.map((id) => ({ id, priority: 0, alone: false, queuedAtMs: 0, ...options }));
+  ids.map((id) => ({ id, priority: 0, alone: false, queuedAtMs: 0, byAuthor: NO_ROWS, ...options }));
 const seasoned = (bad: number, flake: number) => ({
+  ...NO_HISTORY,
   merged: 300 * (1 - bad),
   blamed: 300 * bad,
   innocentRuns: 300,
@@ -29,7 +30,10 @@ function trials(...runs: [result: Trial['result'], rows: number[], more?: Partia
     tainted: false,
     onPassedTree: rows.length === 1,
     hinted: [],
-    knownFlaky: false,
+    builtOn: [],
+    tests: [],
+    namedAll: (more?.tests?.length ?? 0) > 0,
+    timedOut: null,
     startedSeq: index,
     endedSeq: index + 1,
     startedAtMs: 0,
@@ -47,6 +51,9 @@ function factsOf(facts: Partial<Facts>): Facts {
     nowMs: 0,
     rows: [],
     trials: [],
+    probes: [],
+    canProbe: false,
+    tests: new Map(),
     running: [],
     freeSlots: 1,
     batchSize: 32,
@@ -62,10 +69,12 @@ function decide(facts: Partial<Facts>) {
   });
 }
 
+const FLAKY = new Map([['timing', { ...NEW_TEST, hasFlaked: true }]]);
+
 describe('the size of a batch', () => {
   test.each([
     [0.005, 32, 32],
-    [0.05, 10, 16],
+    [0.05, 10, 18],
     [0.2, 2, 4],
   ])('at a failure rate of %d is from %i to %i', (bad, least, most) => {
     const [rows] = decide({ rows: queued(upTo(100)), history: seasoned(bad, 0.02) });
@@ -100,9 +109,28 @@ describe('after a red', () => {
     expect(decide({ rows, trials: trials(['red', upTo(8), { hinted: [1] }]) })).toEqual([upTo(8, 2)]);
   });
 
-  test('of tests known to flake, it dares a larger part', () => {
-    const [part] = decide({ rows, trials: trials(['red', upTo(8), { knownFlaky: true }]) });
-    expect(part.length).toBeGreaterThan(4);
+  test('of a test known to flake, it runs the whole batch again, unless another test failed too', () => {
+    const after = (...failed: string[]) =>
+      decide({ rows, tests: FLAKY, trials: trials(['red', upTo(8), { tests: failed }]) });
+    expect([after('timing'), after('timing', 'totals')]).toEqual([[upTo(8)], [upTo(4)]]);
+  });
+
+  test('it halves the rows of each failing test in the same run', () => {
+    const reds = trials(
+      ['red', upTo(16), { tests: ['a'] }],
+      ['red', upTo(32, 17), { tests: ['b'] }],
+      ['red', upTo(48, 33), { tests: ['c'] }],
+    );
+    const history = { ...seasoned(0.05, 0.02), redsWithSeveralTests: 5 };
+    const [next] = decide({ rows: queued(upTo(48)), trials: reds, history });
+    const taken = [1, 2, 3].map((red) => next.filter((row) => Math.ceil(row / 16) === red).length);
+    expect(Math.min(...taken)).toBeGreaterThanOrEqual(4);
+    expect(Math.max(...taken)).toBe(8);
+  });
+
+  test('it keeps newcomers out of the run that would make the red count against the last row', () => {
+    const facts = { rows: queued([1, 2, 3]), trials: trials(['red', [1, 2]]), history: seasoned(0.05, 0.02) };
+    expect(decide(facts)).toEqual([[1]]);
   });
 
   test('a run built on a suspect is cancelled, and its other rows go on', () => {
@@ -112,28 +140,74 @@ describe('after a red', () => {
   });
 });
 
+function redsNeeded(history: Facts['history'], tests: string[] = []) {
+  const red = ['red', [1], { tests }];
+  return upTo(20, 2).find((reds) => {
+    const runs = trials(red, ['green', []], ...Array(reds - 1).fill(red));
+    return decide({ rows: queued([1]), trials: runs, tests: FLAKY, history })[0] === 'blame 1';
+  });
+}
+
+describe("an author's record", () => {
+  const next = (byAuthor: object, nowMs = 0) =>
+    decide({
+      rows: [...queued([1], { byAuthor }), ...queued(upTo(40, 2))],
+      history: seasoned(0.05, 0.02),
+      nowMs,
+    })[0];
+
+  test('has PRs that often fail wait for a later batch, for up to three run lengths', () => {
+    expect(next({ merged: 20, blamed: 12 })).not.toContain(1);
+    expect(next({ merged: 20, blamed: 12 }, 3 * RUN_MS)).toContain(1);
+  });
+
+  test('counts for nothing while it could be chance', () => {
+    expect(next({ merged: 1, blamed: 1 })).toEqual(next(NO_ROWS));
+  });
+});
+
 describe('a suspect', () => {
   const twiceRed = trials(['red', [1]], ['red', [1]], ['green', []]);
   const facts = { rows: queued([1, 2]), trials: twiceRed, history: seasoned(0.05, 0.02) };
 
-  test('takes only a slot that no other row can use', () => {
-    expect(decide(facts)).toEqual([[2]]);
-    expect(decide({ ...facts, freeSlots: 2 })).toEqual([[2], [1]]);
+  const isFirst = (others: number, runLengths: number, priority = 0) => {
+    const rows = [...queued([1], { priority }), ...queued(upTo(others + 1, 2))];
+    return decide({ ...facts, rows, nowMs: runLengths * RUN_MS })[0].includes(1);
+  };
+
+  test('waits for other rows, the longer the more of them there are', () => {
+    expect([isFirst(3, 0), isFirst(3, 3), isFirst(30, 3), isFirst(30, 20)]).toEqual([
+      false,
+      true,
+      false,
+      true,
+    ]);
+    expect(decide({ ...facts, rows: queued([1, 2]), freeSlots: 2 })).toContainEqual([1]);
   });
 
-  test('goes first once it has waited 40 runs, or if it outranks the others', () => {
-    expect(decide({ ...facts, nowMs: 39 * RUN_MS })).toEqual([[2]]);
-    expect(decide({ ...facts, nowMs: 40 * RUN_MS })).toEqual([[1]]);
-    expect(decide({ ...facts, rows: [...queued([1], { priority: 1 }), ...queued([2])] })).toEqual([[1]]);
+  test('goes before any number of them once it has waited 40 runs, or if it outranks them', () => {
+    expect([isFirst(200, 39), isFirst(200, 40), isFirst(200, 0, 1)]).toEqual([false, true, true]);
+  });
+
+  test('is not blamed while a row that it is built on waits ahead of it', () => {
+    const blames = (builtOn: number[]) => {
+      const runs = trials(['red', [2]], ['green', []], ['red', [2]], ['red', [2], { builtOn }]);
+      return decide({ ...facts, trials: runs })[0] === 'blame 2';
+    };
+    expect([blames([]), blames([1])]).toEqual([true, false]);
   });
 
   test('needs more reds where flakes are common, but never more than eight', () => {
-    const redsNeeded = (flake: number) =>
-      upTo(20).find((more) => {
-        const runs = trials(['red', [1]], ['green', []], ...Array(more).fill(['red', [1]]));
-        return decide({ rows: queued([1]), trials: runs, history: seasoned(0.05, flake) })[0] === 'blame 1';
-      });
-    expect([0.001, 0.03, 0.15, 0.6].map((flake) => 1 + Number(redsNeeded(flake)))).toEqual([2, 3, 5, 8]);
+    expect([0.001, 0.02, 0.15, 0.6].map((flake) => redsNeeded(seasoned(0.05, flake)))).toEqual([2, 2, 4, 8]);
+  });
+
+  test('needs more where one flake is often followed by another', () => {
+    const withRepeats = (repeatedFlakes: number) => redsNeeded({ ...seasoned(0.05, 0.1), repeatedFlakes });
+    expect(withRepeats(18)).toBeGreaterThan(withRepeats(3) + 2);
+  });
+
+  test('needs few for a test that has never flaked, and the most for one that has', () => {
+    expect([['totals'], ['timing']].map((tests) => redsNeeded(seasoned(0.05, 0.15), tests))).toEqual([2, 8]);
   });
 });
 
@@ -168,21 +242,43 @@ describe('a row that arrives while the only slot is taken', () => {
 
 test('whatever the facts, its decisions are sound, and with nothing running it does something', () => {
   const ids = fc.subarray(upTo(12));
-  const row = fc.record({ priority: fc.nat(2), alone: fc.nat(7).map((n) => n === 0), queuedAtMs: fc.nat(9) });
+  const row = fc.record({
+    priority: fc.nat(2),
+    alone: fc.nat(7).map((n) => n === 0),
+    queuedAtMs: fc.nat(9),
+    byAuthor: fc.record({ merged: fc.nat(30), blamed: fc.nat(9) }),
+  });
+  const names = fc.subarray(['timing', 'totals', 'tax']);
   const trial = fc.tuple(
     fc.constantFrom('red', 'red', 'green'),
     fc.oneof(ids, fc.subarray(upTo(12), { maxLength: 1 })),
-    fc.record({ tainted: fc.boolean(), knownFlaky: fc.boolean(), hinted: ids }, { requiredKeys: [] }),
+    fc.record(
+      {
+        tainted: fc.boolean(),
+        tests: names,
+        timedOut: fc.constantFrom('shortened', 'usual', 'full'),
+        hinted: ids,
+      },
+      { requiredKeys: [] },
+    ),
   );
   const anyFacts = fc.record({
     rows: fc
       .array(row, { minLength: 12, maxLength: 12 })
       .map((rows) => rows.map((one, id) => ({ ...one, id: id + 1 })).sort((a, b) => b.priority - a.priority)),
     trials: fc.array(trial, { maxLength: 25, size: 'max' }).map((runs) => trials(...runs)),
+    probes: fc
+      .array(trial, { maxLength: 4 })
+      .map((runs) => trials(...runs).map((run) => ({ ...run, asked: ['totals', 'tax'], startedSeq: 30 }))),
+    canProbe: fc.boolean(),
+    tests: fc.constant(FLAKY),
     running: fc
       .uniqueArray(ids, { maxLength: 4, selector: String })
       .map((runs) => runs.map((rows) => running(rows))),
-    history: fc.constantFrom(NO_HISTORY, seasoned(0, 0), seasoned(0.05, 0.02), seasoned(1, 1)),
+    history: fc.constantFrom(NO_HISTORY, seasoned(0, 0), seasoned(0.05, 0.02), seasoned(1, 1), {
+      ...NO_HISTORY,
+      redsWithSeveralTests: 3,
+    }),
     freeSlots: fc.nat(4),
     batchSize: fc.constantFrom(1, 3, 32),
     basePassed: fc.boolean(),
@@ -193,10 +289,11 @@ test('whatever the facts, its decisions are sound, and with nothing running it d
     fc.property(anyFacts, (facts) => {
       const decisions = adaptive(facts);
       const tests = decisions.filter(({ kind }) => kind === 'test');
+      const probes = decisions.filter(({ kind }) => kind === 'probe');
       const cancels = decisions.filter(({ kind }) => kind === 'cancel');
       expect(adaptive(facts)).toEqual(decisions);
       if (facts.running.length === 0) expect(decisions).not.toEqual([]);
-      else expect(tests.length).toBeLessThanOrEqual(facts.freeSlots + cancels.length);
+      else expect(tests.length + probes.length).toBeLessThanOrEqual(facts.freeSlots + cancels.length);
 
       const flying = [...facts.running, ...tests];
       for (const { rows, why } of tests) {
@@ -210,7 +307,7 @@ test('whatever the facts, its decisions are sound, and with nothing running it d
         expect(added).toBeLessThanOrEqual(facts.batchSize);
       }
       for (const { row: blamed } of decisions.filter(({ kind }) => kind === 'blame')) {
-        expect(evidenceAgainst(blamed, facts.trials).stage).toBe('proved');
+        expect(proofAgainst(blamed, facts)).not.toBeNull();
       }
     }),
     { seed: 1, numRuns: 250 },

@@ -82,6 +82,7 @@ describe('a run', () => {
     expect(await world.start({ checks: ['lint', 'test'] }).run()).toEqual(
       red({
         tests: ['lint', 't.py::test_a'],
+        namesChecks: true,
         testsTotal: 2,
         excerpt: 'test:\nFAILED t.py::test_a - [redacted]\n\nFailed: lint, test.',
         failureExcerpt: 'FAILED t.py::test_a - [redacted]',
@@ -305,8 +306,6 @@ test('the digest follows what decides a verdict, and forks need trust', () => {
     { allowSkipped: ['a'] },
   ];
   expect(new Set(deciding.map((settings) => start(settings).digest([]))).size).toBe(5);
-  expect(start({ checks: ['a', 'b'], timeoutMs: 1 }).digest([])).toBe(
-    start({ checks: ['b', 'a'] }).digest([]),
-  );
+  expect(start({ checks: ['a', 'b'], timeout: 1 }).digest([])).toBe(start({ checks: ['b', 'a'] }).digest([]));
   expect([start().admitsForks, start({ trustForks: true }).admitsForks]).toEqual([false, true]);
 });

@@ -4,9 +4,9 @@ import type { Check } from '../../../src/domain/pulls.ts';
 import { judge } from '../../../src/gate/executors/checks/judge.ts';
 import { check } from '../../support/checks-gate.ts';
 
-const EARLY = { overdue: false, quiet: false };
-const QUIET = { overdue: false, quiet: true };
-const LATE = { overdue: true, quiet: true };
+const EARLY = { timedOut: false, overdue: false, quiet: false };
+const QUIET = { timedOut: false, overdue: false, quiet: true };
+const LATE = { timedOut: true, overdue: true, quiet: true };
 const STATES = ['pending', 'passed', 'failed', 'skipped', 'aborted'] as const;
 
 const checksOf = (text: string) =>
@@ -69,4 +69,10 @@ test('green means that every expected check is there and has passed, and nothing
     ),
     { seed: 1, numRuns: 2000 },
   );
+});
+
+test('a learned limit ends a check that is running, but does not give up on one that may yet start', () => {
+  const policy = { expected: ['a'], ignored: [], maySkip: [] };
+  const kindFor = (seen: string) => judge(checksOf(seen), policy, { ...EARLY, timedOut: true }).kind;
+  expect(['a=pending', '', 'build=pending'].map(kindFor)).toEqual(['timed-out', 'waiting', 'waiting']);
 });

@@ -7,7 +7,8 @@ async function retryWhileTreePasses(steps: object[]) {
   const start = vi.fn(async () => ({ result: 'green' }));
   const runner = new GateRunner({
     gate: { preflight: async () => {}, start },
-    evidence: { begin: () => ({ run: { id: 'run-1' }, resumed: false }) },
+    evidence: { begin: () => ({ run: { id: 'run-1', limit: {} }, resumed: false }) },
+    limitOf() {},
     certificates: { get: () => certificate, requiredChecks: [] },
     logger: { info() {} },
     journal: { changed() {} },

@@ -3,6 +3,7 @@ import { LaneFault, messageOf } from '../../../domain/errors.ts';
 import type { RunId } from '../../../domain/ids.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
 import { isoAt } from '../../../domain/time.ts';
+import { longestMs } from '../../../domain/time-limits.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { PullHost } from '../../../ports/forge.ts';
@@ -141,7 +142,7 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     signal: AbortSignal,
     say: Say,
   ): Promise<Verdict> {
-    const { runId } = request;
+    const { runId, timeoutMs } = request;
     const note = await choose(request, earlier, signal);
     if (note === null || signal.aborted) return CANCELLED;
     const { commit, expected } = note;
@@ -155,7 +156,7 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       commit,
       clock,
       pollIntervalMs,
-      deadlineMs: watch.publishedMs + settings.timeoutMs,
+      deadlineMs: watch.publishedMs + Math.max(timeoutMs, longestMs(settings.timeout)),
       signal,
       onTrouble: (message) => say(`Could not read the checks, and will try again: ${message}`),
     });
@@ -165,6 +166,7 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       watch,
       expected,
       settings,
+      timeoutMs,
       poller,
       clock,
       secrets,
@@ -173,7 +175,7 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     }).finally(() => pollers.delete(poller));
     if (judgement === null) return CANCELLED;
 
-    const verdict = verdictOf(judgement, { commit, branch: watch.branch, settings, secrets });
+    const verdict = verdictOf(judgement, { commit, branch: watch.branch, settings, timeoutMs, secrets });
     if (verdict.result === 'red') await say(verdict.failure.excerpt);
     else await say(verdict.result === 'error' ? verdict.reason : 'Every check has passed.');
     return verdict;
@@ -211,6 +213,8 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
   return {
     digest: (requiredChecks) => digestOf(settings, requiredChecks),
     admitsForks: settings.trustForks,
+    timeout: settings.timeout,
+    canProbe: false,
 
     async recover(attached) {
       for (const runId of runs.runIds()) {

@@ -9,7 +9,9 @@ export interface CheckPolicy {
 }
 
 export interface Deadlines {
-  /** The run's time is up. */
+  /** The run's time is up, for the checks that are running. */
+  readonly timedOut: boolean;
+  /** The gate's own `timeout` is up too. A learned or shortened limit is no reason to give up on a check that may yet start. */
   readonly overdue: boolean;
   /** No check has started or ended for `start_timeout`. */
   readonly quiet: boolean;
@@ -52,7 +54,7 @@ export function judge(checks: readonly Check[], policy: CheckPolicy, deadlines: 
   }
 
   const running = inState(expected, 'pending');
-  if (running.length > 0 && !deadlines.overdue) return { kind: 'waiting', on: namesOf(running) };
+  if (running.length > 0 && !deadlines.timedOut) return { kind: 'waiting', on: namesOf(running) };
   const aborted = inState(expected, 'aborted');
   if (aborted.length > 0) return { kind: 'aborted', aborted };
   if (running.length > 0) return { kind: 'timed-out', running };

@@ -4,6 +4,8 @@ import { LIMITS } from '../../../domain/limits.ts';
 import type { Check } from '../../../domain/pulls.ts';
 import { firstOf } from '../../../domain/sentences.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
+import { durationText } from '../../../domain/time.ts';
+import { longestMs } from '../../../domain/time-limits.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { excerptOf } from '../../output/excerpt.ts';
@@ -18,16 +20,12 @@ export interface Judged {
   readonly commit: CommitSha;
   readonly branch: string;
   readonly settings: ChecksGateSettings;
+  readonly timeoutMs: number;
   readonly secrets: Secrets;
 }
 
 export function listOf(names: readonly string[]): string {
   return firstOf(NAMES_SHOWN, names);
-}
-
-function inWords(ms: number): string {
-  if (ms % 3_600_000 === 0) return `${ms / 3_600_000}h`;
-  return ms % 60_000 === 0 ? `${ms / 60_000}m` : `${ms / 1000}s`;
 }
 
 /** A PR's own CI wrote all of this. */
@@ -76,9 +74,18 @@ function red(
   const excerpt = excerptOf([...summaries, conclusion].join('\n\n'));
   const url = checks.find((check) => check.url)?.url ?? null;
   const failureExcerpt = checks.map((check) => check.failureExcerpt).find(Boolean);
+  const namesChecks = checks.length === 0 || checks.some(({ name }) => names.includes(name));
   return {
     result: 'red',
-    failure: { tests, testsTotal: total, excerpt, ...(failureExcerpt && { failureExcerpt }), timedOut, url },
+    failure: {
+      tests,
+      testsTotal: total,
+      ...(namesChecks && { namesChecks }),
+      excerpt,
+      ...(failureExcerpt && { failureExcerpt }),
+      timedOut,
+      url,
+    },
   };
 }
 
@@ -113,14 +120,14 @@ export function verdictOf(judgement: Exclude<Judgement, { kind: 'waiting' }>, ju
       return red(
         running,
         names,
-        `Timed out after ${inWords(settings.timeoutMs)}, waiting for ${named(running)}.`,
+        `Timed out after ${durationText(judged.timeoutMs)}, waiting for ${named(running)}.`,
         true,
       );
     }
     case 'aborted':
       return { result: 'error', reason: `CI cancelled or could not run ${named(clean(judgement.aborted))}` };
     case 'never-started': {
-      const waited = inWords(Math.min(settings.startTimeoutMs, settings.timeoutMs));
+      const waited = durationText(Math.min(settings.startTimeoutMs, longestMs(settings.timeout)));
       throw new CandidateFault(
         `the check ${listOf(judgement.missing)} did not start on ${judged.branch} within ${waited}`,
         'Make CI run on pushes to candidate branches, under that very name. If the check runs only on PRs, ' +

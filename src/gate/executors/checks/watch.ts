@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Check } from '../../../domain/pulls.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
+import { longestMs } from '../../../domain/time-limits.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { counts, type Judgement, judge } from './judge.ts';
@@ -28,6 +29,7 @@ export async function watchChecks(parts: {
   watch: Watch;
   expected: readonly string[];
   settings: ChecksGateSettings;
+  timeoutMs: number;
   poller: Poller;
   clock: Clock;
   secrets: Secrets;
@@ -38,9 +40,10 @@ export async function watchChecks(parts: {
   const policy = { expected, ignored: settings.ignoreChecks, maySkip: settings.allowSkipped };
   const settleMs = expected.some((name) => name.includes('*')) ? SETTLE_MS : 0;
   let { watch } = parts;
-  const deadlineMs = watch.publishedMs + settings.timeoutMs;
+  const limitMs = watch.publishedMs + parts.timeoutMs;
+  const deadlineMs = Math.max(limitMs, watch.publishedMs + longestMs(settings.timeout));
   let told = new Set<string>();
-  let dueMs = Math.min(deadlineMs, watch.changedMs + settings.startTimeoutMs);
+  let dueMs = Math.min(limitMs, watch.changedMs + settings.startTimeoutMs);
 
   for (;;) {
     const read = await poller.next(dueMs);
@@ -54,7 +57,11 @@ export async function watchChecks(parts: {
     }
 
     const quietMs = watch.changedMs + settings.startTimeoutMs;
-    const judgement = judge(checks, policy, { overdue: nowMs >= deadlineMs, quiet: nowMs >= quietMs });
+    const judgement = judge(checks, policy, {
+      timedOut: nowMs >= limitMs,
+      overdue: nowMs >= deadlineMs,
+      quiet: nowMs >= quietMs,
+    });
     const lines = linesOf(checks, parts.secrets);
     if (judgement.kind === 'waiting') lines.push(`Waiting for ${listOf(judgement.on)}`);
     for (const line of lines) if (!told.has(line)) await say(line);
@@ -63,6 +70,6 @@ export async function watchChecks(parts: {
     const settledMs = Math.min(watch.changedMs + settleMs, deadlineMs);
     if (judgement.kind === 'green' && nowMs < settledMs) dueMs = settledMs;
     else if (judgement.kind !== 'waiting') return judgement;
-    else dueMs = quietMs > nowMs ? Math.min(quietMs, deadlineMs) : deadlineMs;
+    else dueMs = Math.min(deadlineMs, ...[quietMs, limitMs].filter((atMs) => atMs > nowMs));
   }
 }

@@ -32,11 +32,3 @@ export interface Run {
 export function notice(text: string): string {
   return `[merge-lane] ${text}\n`;
 }
-
-export function duration(ms: number): string {
-  if (ms < 1000) return `${ms}ms`;
-  const parts = { h: Math.floor(ms / 3_600_000), m: Math.floor(ms / 60_000) % 60, s: (ms % 60_000) / 1000 };
-  return Object.entries(parts)
-    .map(([unit, count]) => (count > 0 ? `${count}${unit}` : ''))
-    .join('');
-}

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { CommandGateSettings } from '../../../domain/settings.ts';
 
 /**
- * A hash of the settings that decide a verdict. The timeout, `junit` and `teardown` cannot undo a pass, so they
+ * A hash of the settings that decide a verdict. The timeout, `probe`, `junit` and `teardown` cannot undo a pass, so they
  * are left out. So are the values behind `pass_env`, which are often tokens that rotate.
  */
 export function digestOf(settings: CommandGateSettings, sandboxed: boolean): string {

@@ -8,6 +8,8 @@ export interface Placement {
   readonly checkout: Checkout;
   readonly runDir: string;
   readonly variables: Variables;
+  /** For a probe. The command finds it, wherever it shows, as `MERGE_LANE_TESTS_FILE`. */
+  readonly testsFile?: string;
   /** The other checkouts in which what was kept has been, and whose paths it may therefore hold. */
   readonly formerCheckouts: readonly string[];
 }
@@ -30,11 +32,15 @@ export function noSandbox(settings: SandboxSettings, host: HostVariables): Enclo
   return {
     sandboxed: false,
     check: async () => {},
-    enclose: async ({ command, checkout, variables }) => ({
+    enclose: async ({ command, checkout, variables, testsFile }) => ({
       launch: {
         argv: ['/bin/sh', '-c', command],
         cwd: checkout.path,
-        env: { ...unsandboxedEnvironment(host, settings), ...variables },
+        env: {
+          ...unsandboxedEnvironment(host, settings),
+          ...variables,
+          ...(testsFile && { MERGE_LANE_TESTS_FILE: testsFile }),
+        },
       },
       settle: async () => true,
     }),

@@ -45,6 +45,8 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
   return {
     digest: () => digest,
     admitsForks: true,
+    timeout: settings.timeout,
+    canProbe: settings.probe !== null,
     recover: () => recoverRuns(context),
     async preflight() {
       await enclosure.check();

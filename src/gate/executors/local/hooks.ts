@@ -3,8 +3,10 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../../domain/errors.ts';
+import { durationText } from '../../../domain/time.ts';
+import { longestMs } from '../../../domain/time-limits.ts';
 import { createOutputReader } from '../../output/reader.ts';
-import { duration, type GateContext, notice, type Run } from './context.ts';
+import { type GateContext, notice, type Run } from './context.ts';
 import { unsandboxedEnvironment } from './environment.ts';
 import { type Ending, runJob } from './job.ts';
 
@@ -29,7 +31,7 @@ function problemOf(hook: Hook, ending: Ending): string | null {
     case 'exited':
       return ending.code === 0 ? null : `exited with ${ending.code}`;
     case 'timed-out':
-      return `timed out after ${duration(hook.timeoutMs)}`;
+      return `timed out after ${durationText(hook.timeoutMs)}`;
     case 'aborted':
       return 'was stopped';
     case 'unstarted':
@@ -70,7 +72,8 @@ async function runHook(context: GateContext, run: Run, hook: Hook): Promise<Hook
 
 /** What it starts in the background, such as a database, lives until `end`. */
 export function runSetup(context: GateContext, run: Run, signal: AbortSignal): Promise<HookRun> | null {
-  const { setup: command, operatorDir: cwd, timeoutMs } = context.settings;
+  const { setup: command, operatorDir: cwd, timeout } = context.settings;
+  const timeoutMs = longestMs(timeout);
   return command === null ? null : runHook(context, run, { name: 'setup', command, cwd, timeoutMs, signal });
 }
 

@@ -1,13 +1,15 @@
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../../domain/errors.ts';
+import { firstOf } from '../../../domain/sentences.ts';
+import { durationText } from '../../../domain/time.ts';
 import type { Failure, Verdict } from '../../../domain/verdicts.ts';
 import type { GateRequest } from '../../../ports/gate.ts';
 import type { Shorten } from '../../output/checkout-paths.ts';
 import { excerptOf } from '../../output/excerpt.ts';
 import type { JunitResult } from '../../output/junit.ts';
 import { createOutputReader, type OutputReader } from '../../output/reader.ts';
-import { duration, type GateContext, notice, type Run } from './context.ts';
+import { type GateContext, notice, type Run } from './context.ts';
 import type { Enclosed } from './enclosure.ts';
 import { describeFailedTests } from './failed-tests.ts';
 import { runJob } from './job.ts';
@@ -81,12 +83,13 @@ export async function judge(context: GateContext, run: Run, options: JudgeOption
     return { result: 'red', failure };
   }
 
-  if (settings.setup !== null) await note('gate');
+  if (request.probe) await note(`probe of ${firstOf(5, request.probe)}`);
+  else if (settings.setup !== null) await note('gate');
   const job = await runJob({
     launch: enclosed.launch,
     mark: run.record.marks.gate,
     pipePath: join(run.dir, 'gate.pipe'),
-    timeoutMs: settings.timeoutMs,
+    timeoutMs: request.timeoutMs,
     take(chunk) {
       const text = reader.push(chunk);
       progress.update();
@@ -108,7 +111,7 @@ export async function judge(context: GateContext, run: Run, options: JudgeOption
   if (ending.kind === 'aborted') return { result: 'cancelled' };
   if (ending.kind === 'unstarted')
     return { result: 'error', reason: `The gate could not start: ${ending.reason}` };
-  if (ending.kind === 'timed-out') return red(`The gate timed out after ${duration(settings.timeoutMs)}.`);
+  if (ending.kind === 'timed-out') return red(`The gate timed out after ${durationText(request.timeoutMs)}.`);
   const killer = OUTSIDE_SIGNALS.find((name) => 128 + constants.signals[name] === ending.code);
   if (killer !== undefined) {
     const hint = killer === 'SIGKILL' ? ', as happens when memory runs out' : '';

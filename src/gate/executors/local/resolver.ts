@@ -2,13 +2,13 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CandidateFault, LaneFault } from '../../../domain/errors.ts';
 import { LIMITS } from '../../../domain/limits.ts';
+import { durationText } from '../../../domain/time.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { RunResolver } from '../../../ports/resolver.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { removeTree } from '../../../system/remove-tree.ts';
 import { createOutputReader } from '../../output/reader.ts';
 import { chooseEnclosure, type EnclosureOptions } from './choose-enclosure.ts';
-import { duration } from './context.ts';
 import { lowDiskFault } from './disk.ts';
 import { secretValues } from './environment.ts';
 import { runJob } from './job.ts';
@@ -46,7 +46,7 @@ export async function createResolverRunner(options: ResolverOptions): Promise<Ru
     const { ending } = job;
     const failure = (reason: string) => ({ reason, output: reader.excerpt() });
     if (ending.kind === 'aborted') return failure('was stopped');
-    if (ending.kind === 'timed-out') return failure(`did not end within ${duration(LIMITS.resolverMs)}`);
+    if (ending.kind === 'timed-out') return failure(`did not end within ${durationText(LIMITS.resolverMs)}`);
     if (ending.kind === 'unstarted' || !started) {
       const why = ending.kind === 'unstarted' ? ending.reason : reader.lastLine();
       throw new LaneFault('gate', `A resolver could not start: ${why}`, 'Run `merge-lane doctor`.');

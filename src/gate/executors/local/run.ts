@@ -1,4 +1,5 @@
-import { mkdir, mkdtemp, readdir, realpath } from 'node:fs/promises';
+import assert from 'node:assert/strict';
+import { mkdir, mkdtemp, readdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CandidateFault, LaneFault, messageOf } from '../../../domain/errors.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
@@ -8,7 +9,7 @@ import { removeTree } from '../../../system/remove-tree.ts';
 import { createShortener } from '../../output/checkout-paths.ts';
 import { type GateContext, notice, type Run } from './context.ts';
 import { fullDiskFault, lowDiskFault } from './disk.ts';
-import type { Enclosure } from './enclosure.ts';
+import type { Enclosure, Placement } from './enclosure.ts';
 import { gateVariables } from './environment.ts';
 import { runSetup, runTeardown } from './hooks.ts';
 import { type RunRecord, readRunRecord, writeRunRecord, closeRunRecord } from './run-record.ts';
@@ -49,12 +50,25 @@ async function refuseLowDisk(context: GateContext): Promise<void> {
   if (fault !== null) throw fault;
 }
 
+/** A PR chooses the ids of its tests, so they reach a probe in a file, and never in its command or its environment. */
+async function commandFor(
+  { settings }: GateContext,
+  run: Run,
+  { probe }: GateRequest,
+): Promise<Pick<Placement, 'command' | 'testsFile'>> {
+  if (!probe) return { command: settings.command };
+  assert(settings.probe !== null, 'only a gate that can probe is asked to');
+  const testsFile = join(run.dir, 'tests');
+  await writeFile(testsFile, probe.map((test) => `${test}\n`).join(''));
+  return { command: settings.probe, testsFile };
+}
+
 async function runCommand(runner: Runner, run: Run, { request, checkout, signal }: Work): Promise<Verdict> {
   const kept = await runner.kept.restore({ dir: run.dir, slot: request.slot, checkout }, signal);
   const readReports = await watchReports(checkout.path, runner.settings.junit, runner.secrets);
   const shorten = createShortener([checkout.path, await realpath(checkout.path), ...kept.formerCheckouts]);
   const enclosed = await runner.enclosure.enclose({
-    command: runner.settings.command,
+    ...(await commandFor(runner, run, request)),
     checkout,
     runDir: run.dir,
     variables: run.record.variables,
@@ -68,9 +82,10 @@ async function runCommand(runner: Runner, run: Run, { request, checkout, signal 
     readReports,
     signal,
   });
-  if (verdict.result === 'green') await kept.setAside(request.tree);
+  // What a probe leaves is not kept, since its tree has not passed.
+  if (verdict.result === 'green' && !request.probe) await kept.setAside(request.tree);
   // A full disk may be why it failed, so look now, before `teardown` or our own tidying frees any space.
-  else if (verdict.result !== 'cancelled') await refuseLowDisk(runner);
+  if (verdict.result === 'red' || verdict.result === 'error') await refuseLowDisk(runner);
   return verdict;
 }
 

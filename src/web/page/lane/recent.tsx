@@ -75,11 +75,16 @@ export function Flakes({ flakes, total }: Pick<HistoryView, 'flakes'> & { total:
     >
       {flakes.length === 0 && <Empty>No test has flaked.</Empty>}
       <ol class="entries">
-        {flakes.map(({ test, count, last_seen: at }) => (
+        {flakes.map(({ test, count, last_seen: at, came_in_with: origin }) => (
           <li key={test} class="part">
             <Plain text={test} />
             <p class="line">
               <Badge state={counted(count, 'flake')} tone="warn" />
+              {origin !== null && (
+                <span class="muted small">
+                  came in with <PrLink pr={origin} />
+                </span>
+              )}
               <Age at={at} />
             </p>
           </li>

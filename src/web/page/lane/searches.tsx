@@ -14,6 +14,7 @@ interface Column {
   readonly run_id: string;
   readonly result: keyof typeof MARKS;
   readonly prs: readonly PrId[];
+  readonly probe: boolean;
 }
 
 function finding({ prs, open, flaked }: Search): string {
@@ -26,10 +27,10 @@ function finding({ prs, open, flaked }: Search): string {
 
 function columnsOf(search: Search, batches: readonly BatchView[]): Column[] {
   const members = new Set(search.prs.map(({ pr }) => pr));
-  const running = batches.flatMap(({ run_id, prs }): Column[] => {
+  const running = batches.flatMap(({ run_id, prs, state }): Column[] => {
     const belongs = search.open && (prs.length === 0 || prs.some((pr) => members.has(pr)));
     const isNew = !search.runs.some((run) => run.run_id === run_id);
-    return run_id && belongs && isNew ? [{ run_id, prs, result: 'running' }] : [];
+    return run_id && belongs && isNew ? [{ run_id, prs, result: 'running', probe: state === 'probe' }] : [];
   });
   return [...search.runs, ...running];
 }
@@ -45,10 +46,10 @@ function Trees({ search, columns }: { search: Search; columns: readonly Column[]
             <th scope="col" class="muted">
               Run
             </th>
-            {columns.map(({ run_id: run, result, prs }) => {
-              const told = `${run}: ${result}, ${prs.length === 0 ? 'the base alone' : counted(prs.length, 'PR')}`;
+            {columns.map(({ run_id: run, result, prs, probe }) => {
+              const told = `${run}${probe ? ', a probe' : ''}: ${result}, ${prs.length === 0 ? 'the base alone' : counted(prs.length, 'PR')}`;
               return (
-                <th key={run} scope="col" data-tone={toneOf(result)}>
+                <th key={run} scope="col" data-tone={toneOf(result)} data-probe={probe || undefined}>
                   <a href={hrefOf({ lane, run })} title={told} aria-label={told}>
                     {run.replace('run-', '')}
                     <br />
@@ -68,8 +69,13 @@ function Trees({ search, columns }: { search: Search; columns: readonly Column[]
               <th scope="row">
                 <PrLink pr={pr} />
               </th>
-              {columns.map(({ run_id: run, result, prs }) => (
-                <td key={run} class={prs.includes(pr) ? 'in' : undefined} data-tone={toneOf(result)}>
+              {columns.map(({ run_id: run, result, prs, probe }) => (
+                <td
+                  key={run}
+                  class={prs.includes(pr) ? 'in' : undefined}
+                  data-tone={toneOf(result)}
+                  data-probe={probe || undefined}
+                >
                   {prs.includes(pr) && <span class="unseen">in</span>}
                 </td>
               ))}
@@ -89,6 +95,8 @@ export function Searches(props: { searches: readonly Search[]; batches: readonly
       {props.searches.length === 0 && <Empty>No culprit has been searched for lately.</Empty>}
       {props.searches.map((search, index) => {
         const [first] = search.runs;
+        const columns = columnsOf(search, props.batches);
+        const probes = search.runs.filter(({ probe }) => probe).length;
         return (
           <details
             key={search.id}
@@ -102,12 +110,13 @@ export function Searches(props: { searches: readonly Search[]; batches: readonly
                 </strong>{' '}
                 <span class="muted small size">
                   {counted(search.prs.length, 'PR')},{' '}
-                  {counted(search.runs.length + search.runs_omitted, 'run')}
+                  {counted(search.runs.length - probes + search.runs_omitted, 'run')}
+                  {probes > 0 && `, ${counted(probes, 'probe')}`}
                 </span>
               </span>
               <Age at={search.at} />
             </summary>
-            <Trees search={search} columns={columnsOf(search, props.batches)} />
+            <Trees search={search} columns={columns} />
             <p class="muted small">
               {first && (
                 <>
@@ -115,6 +124,8 @@ export function Searches(props: { searches: readonly Search[]; batches: readonly
                 </>
               )}
               Each column is a tested tree: the base, plus the PRs with a dot.
+              {columns.some(({ probe }) => probe) &&
+                ' A dashed one is a probe, which ran only the failing tests.'}
               {search.runs_omitted > 0 && ` Not shown: ${counted(search.runs_omitted, 'early run')}.`}
             </p>
           </details>

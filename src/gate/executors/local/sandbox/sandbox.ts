@@ -19,6 +19,8 @@ import { findToolchains, type Toolchains } from './toolchains.ts';
 /** A system account's home may be `/` or `/usr/sbin`. A gate needs those, so they are not hidden as homes. */
 const NOT_A_HOME = /^(\/usr(\/local)?)?(\/(s?bin|lib|share))?\/?$/;
 
+const TESTS_FILE = '/run/merge-lane-tests';
+
 export interface SandboxOptions {
   readonly settings: SandboxSettings;
   /** A gate's `setup` may be what makes a mount, and a resolver runs without it. */
@@ -57,7 +59,8 @@ export function createSandbox({
     throw new LaneFault('gate', `The gate cannot be sandboxed: ${probe.reason}.`, probe.remedy);
   }
 
-  function viewOf({ checkout, runDir, formerCheckouts }: Placement, home: string, tools: Toolchains): View {
+  function viewOf(placement: Placement, home: string, tools: Toolchains): View {
+    const { checkout, runDir, formerCheckouts, testsFile } = placement;
     const readOnly = (path: string) => ({ path, writable: false });
     const dotGit = join(checkout.path, '.git');
     const passwd = { ...readOnly('/etc/passwd'), source: join(runDir, 'passwd') };
@@ -77,6 +80,7 @@ export function createSandbox({
           writable: true,
         })),
         ...(lstatOrNull(passwd.path)?.isFile() ? [passwd] : []),
+        ...(testsFile ? [{ ...readOnly(TESTS_FILE), source: testsFile }] : []),
       ],
       links: formerCheckouts.map((path) => ({ path, target: checkout.path })),
     };
@@ -110,6 +114,7 @@ export function createSandbox({
       // The system is read-only, so this is where pip and cargo put the programs that a gate installs.
       PATH: `${searchPath}:${GATE_HOME}/.local/bin:${GATE_HOME}/.cargo/bin`,
       ...placement.variables,
+      ...(placement.testsFile && { MERGE_LANE_TESTS_FILE: TESTS_FILE }),
     });
     // These variables load code, perhaps from where a gate can write, so they are set only inside the sandbox.
     // The others stay off the command line, which any user can read.

@@ -1,0 +1,61 @@
+import type { Candidate } from '../../domain/candidates.ts';
+import { messageOf } from '../../domain/errors.ts';
+import { hintedRows } from '../../domain/hints.ts';
+import type { RowId } from '../../domain/ids.ts';
+import type { Run, RunOutcome } from '../../domain/runs.ts';
+import type { Failure } from '../../domain/verdicts.ts';
+import type { Logger } from '../../ports/logger.ts';
+import type { Repository } from '../../ports/repository.ts';
+import { type FailsWithDeps, findFailsWith } from '../evidence/fails-with.ts';
+import { findOrigins, type OriginsDeps } from '../evidence/origins.ts';
+import type { Queue } from '../queue/queue.ts';
+
+interface OwnDeps {
+  readonly queue: Pick<Queue, 'front'>;
+  readonly repository: Pick<Repository, 'changedPaths' | 'containedIn'>;
+  readonly logger: Logger;
+}
+
+export type ExamineDeps = OwnDeps & FailsWithDeps & OriginsDeps;
+
+/** What git can add to a red verdict. Each part only saves runs or adds detail, so the verdict is recorded without it if need be. */
+export async function examineRed(
+  deps: ExamineDeps,
+  run: Run,
+  failure: Failure,
+): Promise<Pick<RunOutcome, 'hinted' | 'builtOn' | 'failsWith' | 'origins'>> {
+  const { candidate, probe } = run;
+  return {
+    hinted: probe ? [] : hintedRows(failure, await changedPaths(deps, candidate)),
+    builtOn: await orNothing(deps, rowsUnderLast(deps, candidate)),
+    failsWith: await orNothing(deps, findFailsWith(deps, run, failure)),
+    origins: probe ? undefined : await orNothing(deps, findOrigins(deps, candidate, failure)),
+  };
+}
+
+export async function changedPaths(deps: OwnDeps, { base, steps }: Candidate): Promise<Map<RowId, string[]>> {
+  const touched = new Map<RowId, string[]>();
+  const read = async (): Promise<void> => {
+    for (const { row, head } of steps) touched.set(row, await deps.repository.changedPaths(base, head));
+  };
+  await orNothing(deps, read());
+  return touched;
+}
+
+async function rowsUnderLast({ queue, repository }: OwnDeps, { steps }: Candidate): Promise<RowId[]> {
+  const last = steps.at(-1);
+  if (!last) return [];
+  const others = queue.front().filter(({ id }) => id !== last.row);
+  const contained = await repository.containedIn(
+    last.head,
+    others.map(({ head }) => head),
+  );
+  return others.filter(({ head }) => contained.has(head)).map(({ id }) => id);
+}
+
+function orNothing<T>({ logger }: OwnDeps, work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    logger.warn({ reason: messageOf(error) }, 'git could not say more about a failure');
+    return undefined;
+  });
+}
