@@ -1,5 +1,6 @@
 import { runLane } from './scheduling/lane.ts';
-import { scenario, WORKLOADS } from './scheduling/workloads.ts';
+import { scenario } from './scheduling/scenario.ts';
+import { WORKLOADS } from './scheduling/workloads.ts';
 
 // How far the estimate that a PR gets when it is queued lies from the time at which it lands.
 
@@ -17,7 +18,7 @@ for (const workload of WORKLOADS.filter(({ name }) => name === 'busy' || name ==
   const landed: { wait: number; error: number }[] = [];
   for (const seed of SEEDS) {
     const estimates = new Map<number, number>();
-    const { verdicts } = await runLane(scenario(workload, seed), estimates);
+    const { verdicts } = await runLane(scenario(workload, seed), { mode: 'names', estimates });
     for (const { pr, at } of verdicts.filter((verdict) => verdict.landed && estimates.has(verdict.pr.id)))
       landed.push({ wait: at - pr.at, error: Math.abs(at - (estimates.get(pr.id) ?? NaN)) });
   }

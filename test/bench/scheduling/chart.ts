@@ -1,17 +1,20 @@
 import type { Comparison } from './compare.ts';
+import type { Mode } from './lane.ts';
 import { figure } from './tables.ts';
 
 const [WIDTH, LEFT, PLOT, TOP, BAR, GAP] = [720, 84, 560, 96, 14, 16];
+const adaptiveWith = (mode: Mode, colour: string) => ({
+  label: `adaptive, ${mode}`,
+  colour,
+  wait: ({ adaptive }: Comparison) => adaptive.get(mode)?.wait ?? 0,
+});
 const SERIES = [
-  { label: 'adaptive', colour: '#0b62c4', wait: ({ adaptive }: Comparison) => adaptive.meanWait },
-  { label: 'best fair baseline', colour: '#8c959f', wait: ({ best }: Comparison) => best.meanWait },
-  {
-    label: 'oracle, which knows the bad PRs',
-    colour: '#d8dee4',
-    wait: ({ baselines }: Comparison) => baselines.find(({ kind }) => kind === 'bound')?.meanWait ?? 0,
-  },
+  { label: 'strong baseline', colour: '#8c959f', wait: ({ strong }: Comparison) => strong.wait },
+  adaptiveWith('no names', '#8ab8f0'),
+  adaptiveWith('names', '#0b62c4'),
+  adaptiveWith('probes', '#06346b'),
 ];
-const TITLE = 'Mean wait of a good PR, in gate runs (shorter is better)';
+const TITLE = 'Mean wait of all PRs, in gate runs (shorter is better)';
 const NOTE =
   'Each workload has its own scale. The baselines are models of published algorithms, not the products.';
 
@@ -26,7 +29,7 @@ export function drawChart(comparisons: readonly Comparison[]): string {
     const top = TOP + row * group;
     const longest = Math.max(...SERIES.map(({ wait }) => wait(comparison)));
     return [
-      text(LEFT - 10, top + 1.5 * BAR + 4, comparison.workload.name, 'text-anchor="end" font-weight="600"'),
+      text(LEFT - 10, top + 2 * BAR + 4, comparison.workload.name, 'text-anchor="end" font-weight="600"'),
       ...SERIES.flatMap(({ colour, wait }, index) => {
         const [y, length] = [top + index * BAR, Math.round((PLOT * wait(comparison)) / longest)];
         return [bar(LEFT, y, length, colour), text(LEFT + length + 6, y + 10, figure(wait(comparison)))];

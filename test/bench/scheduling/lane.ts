@@ -1,39 +1,81 @@
 import { createWorld } from '../../support/sim/world.ts';
 import type { Outcome } from './measures.ts';
-import type { Scenario } from './workloads.ts';
+import { type Scenario, TIMEOUT } from './scenario.ts';
 
 const UNIT_MS = 600_000;
 
-/**
- * Plays a scenario on the product's own engine, from an empty history. A red names no test and no file. `estimates` gets
- * the time that each PR was told when it was queued.
- */
-export async function runLane({ k, prs, draw }: Scenario, estimates?: Map<number, number>): Promise<Outcome> {
-  const bad = prs.filter((pr) => pr.bad).map((pr) => `pr-${pr.id}`);
+/** What a red run tells the lane: nothing, the tests that failed, or those and a way to run them alone. */
+export const MODES = ['no names', 'names', 'probes'] as const;
+export type Mode = (typeof MODES)[number];
+
+interface Options {
+  readonly mode: Mode;
+  readonly timeout?: 'auto' | 'fixed';
+  /** Gets the time that each PR was told when it was queued. */
+  readonly estimates?: Map<number, number>;
+}
+
+/** Plays a scenario on the product's own engine, from an empty history. No failure names a file. */
+export async function runLane(scenario: Scenario, options: Options): Promise<Outcome> {
+  const { k, prs, suite, landingPerPr, pushes } = scenario;
+  const { mode, timeout = 'auto', estimates } = options;
+  const byName = new Map(prs.map((pr) => [`pr-${pr.id}`, pr]));
+  const open = new Set<string>();
+  const now = () => (clock.nowMs() - startMs) / UNIT_MS;
   const world = await createWorld({
     k,
-    // Nothing but the lane moves this branch, so polls would only cost the simulation time.
+    // The lane is told of each push, so polls would only cost the simulation time.
     policy: { strategy: 'adaptive', pollIntervalMs: 1000 * UNIT_MS },
-    gate({ holds }) {
-      const { duration, flakes } = draw();
-      return { durationMs: duration * UNIT_MS, tests: flakes || bad.some(holds) ? ['gate'] : [] };
+    timeout: timeout === 'auto' ? timeout : TIMEOUT * UNIT_MS,
+    probes: mode === 'probes',
+    gate({ holds, probe }) {
+      const held = [...open].filter(holds).map((name) => byName.get(name)!);
+      const { duration, tests } = suite.run(held, now(), probe ?? undefined);
+      const named = mode === 'no names' && tests.length > 0 ? ['gate'] : tests;
+      return { durationMs: duration * UNIT_MS, tests: named };
     },
   });
-  const { clock } = world;
+  const { clock, graph, branches } = world;
   const startMs = clock.nowMs();
 
+  const { forge, remote } = world.adapters;
+  const [{ readPulls }, { push }] = [{ ...forge }, { ...remote }];
+  forge.readPulls = async (...args) => {
+    const pulls = await readPulls(...args);
+    for (const [name, pull] of pulls) {
+      const login = byName.get(String(name))!.author;
+      pulls.set(name, { ...pull, author: { login, name: login, email: null } });
+    }
+    return pulls;
+  };
+  remote.push = async (write) => {
+    const brought = [...open].filter((name) => graph.holds(graph.node(write.to!).tree, name));
+    if (landingPerPr > 0) await clock.sleep(brought.length * landingPerPr * UNIT_MS);
+    return push(write);
+  };
+  for (const at of pushes) {
+    clock.after(at * UNIT_MS, () => {
+      branches.set('main', graph.edit(branches.get('main')!, `push-${at}`));
+      world.lane.wake();
+    });
+  }
+
   const verdicts: Outcome['verdicts'][number][] = [];
-  const byName = new Map(prs.map((pr) => [`pr-${pr.id}`, pr]));
   world.engine.events.subscribe((event) => {
     if (event.type !== 'merged' && event.type !== 'failed') return;
-    const pr = byName.get(String(event.pr));
-    if (pr) verdicts.push({ pr, at: (clock.nowMs() - startMs) / UNIT_MS, landed: event.type === 'merged' });
+    const pr = byName.get(String(event.pr))!;
+    open.delete(String(event.pr));
+    if (event.type === 'merged') suite.landed(pr, now());
+    verdicts.push({ pr, at: now(), landed: event.type === 'merged' });
   });
 
   for (const at of new Set(prs.map((pr) => pr.at))) {
     const names = prs.filter((pr) => pr.at === at).map((pr) => `pr-${pr.id}`);
     await clock.advance(startMs + at * UNIT_MS - clock.nowMs());
-    for (const name of names) world.branch(name);
+    for (const name of names) {
+      world.branch(name);
+      open.add(name);
+    }
     await clock.finish(world.queue(...names));
     for (const name of estimates ? names : []) {
       const { eta } = world.lane.row(name);
@@ -45,5 +87,6 @@ export async function runLane({ k, prs, draw }: Scenario, estimates?: Map<number
   if (!decided || world.problems.length > 0) {
     throw new Error(`${prs.length - verdicts.length} PRs got no verdict`, { cause: world.problems });
   }
-  return { verdicts, gateTime: world.runs.reduce((sum, run) => sum + run.usedMs, 0) / UNIT_MS };
+  const usedMs = [...world.runs, ...world.probes].reduce((sum, run) => sum + run.usedMs, 0);
+  return { verdicts, gateTime: usedMs / UNIT_MS };
 }

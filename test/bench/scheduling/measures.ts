@@ -1,4 +1,4 @@
-import type { Pr } from './workloads.ts';
+import type { Pr } from './scenario.ts';
 
 /** What became of one scenario under one policy. */
 export interface Outcome {
@@ -9,11 +9,13 @@ export interface Outcome {
 
 export interface Measures {
   readonly gatePerPr: number;
+  /** Of all PRs, from queued to landed or failed. */
+  readonly wait: number;
   /** Of good PRs, from queued to landed. */
-  readonly meanWait: number;
+  readonly goodWait: number;
   readonly p95Wait: number;
   /** Of bad PRs, from queued to failed. */
-  readonly verdictWait: number;
+  readonly badWait: number;
   readonly blamedPer1000: number;
 }
 
@@ -27,9 +29,10 @@ export function measure({ verdicts, gateTime }: Outcome): Measures {
     .sort((a, b) => a - b);
   return {
     gatePerPr: gateTime / verdicts.length,
-    meanWait: mean(waits),
+    wait: mean(verdicts.map(waitOf)),
+    goodWait: mean(waits),
     p95Wait: waits[Math.ceil(waits.length * 0.95) - 1] ?? NaN,
-    verdictWait: mean(verdicts.filter(({ pr }) => pr.bad).map(waitOf)),
+    badWait: mean(verdicts.filter(({ pr }) => pr.bad).map(waitOf)),
     blamedPer1000: (1000 * (good.length - waits.length)) / good.length,
   };
 }
@@ -39,9 +42,10 @@ export function average(all: readonly Measures[]): Measures {
   const of = (key: keyof Measures): number => mean(all.map((one) => one[key]).filter(Number.isFinite));
   return {
     gatePerPr: of('gatePerPr'),
-    meanWait: of('meanWait'),
+    wait: of('wait'),
+    goodWait: of('goodWait'),
     p95Wait: of('p95Wait'),
-    verdictWait: of('verdictWait'),
+    badWait: of('badWait'),
     blamedPer1000: of('blamedPer1000'),
   };
 }

@@ -1,4 +1,5 @@
 import type { Comparison, Result } from './compare.ts';
+import type { Mode } from './lane.ts';
 import { type Measures, mean } from './measures.ts';
 
 export function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
@@ -13,41 +14,44 @@ export function figure(value: number): string {
 }
 
 export function detailTable({ workload, adaptive, baselines }: Comparison): string {
-  const row = (name: string, { gatePerPr, meanWait, p95Wait, verdictWait, blamedPer1000 }: Measures) => [
+  const row = (name: string, { wait, goodWait, p95Wait, badWait, gatePerPr, blamedPer1000 }: Measures) => [
     name,
-    gatePerPr.toFixed(3),
-    ...[meanWait, p95Wait, verdictWait, blamedPer1000].map(figure),
+    ...[wait, goodWait, p95Wait, badWait, gatePerPr, blamedPer1000].map(figure),
   ];
   return table(
+    [workload.name, 'All PRs', 'Good PRs', 'Their p95', 'Bad PRs', 'Gate time per PR', 'Blamed per 1,000'],
     [
-      workload.name,
-      'Gate time per PR',
-      'Mean wait',
-      'p95 wait',
-      'Wait for a verdict',
-      'Good PRs blamed per 1,000',
+      ...[...adaptive].map(([mode, measures]) => row(`**adaptive**, ${mode}`, measures)),
+      ...baselines.map((result) => row(nameOf(result), result)),
     ],
-    [row('**adaptive**', adaptive), ...baselines.map((result) => row(nameOf(result), result))],
   );
 }
 
-export function summaryTable(comparisons: readonly Comparison[]): string {
-  const ratios = comparisons.map(({ adaptive, best }) => adaptive.meanWait / best.meanWait);
-  const rows = comparisons.map(({ workload, adaptive, best }) => [
+const COLUMNS = [
+  ['wait', 'All PRs'],
+  ['goodWait', 'Good PRs'],
+  ['badWait', 'Bad PRs'],
+  ['gatePerPr', 'Gate time per PR'],
+  ['blamedPer1000', 'Good PRs blamed per 1,000'],
+] as const;
+
+export function summaryTable(comparisons: readonly Comparison[], modes: readonly Mode[]): string {
+  const rows = comparisons.map(({ workload, adaptive, strong }) => [
     workload.name,
-    nameOf(best),
-    ...(['meanWait', 'gatePerPr'] as const).map(
-      (key) => `${figure(adaptive[key])} / ${figure(best[key])} = ${figure(adaptive[key] / best[key])}`,
+    ...COLUMNS.map(
+      ([key]) =>
+        `${[...adaptive.values()].map((one) => figure(one[key])).join(', ')} / ${figure(strong[key])}`,
     ),
-    `${figure(adaptive.blamedPer1000)} / ${figure(best.blamedPer1000)}`,
+    nameOf(strong),
   ]);
+  const headlines = modes.map((mode) => {
+    const ratios = comparisons.map(({ adaptive, strong }) => adaptive.get(mode)!.wait / strong.wait);
+    return `${figure(Math.exp(mean(ratios.map(Math.log))))} (${mode})`;
+  });
   return [
-    'adaptive / best fair baseline:\n',
-    table(
-      ['Workload', 'Best fair baseline', 'Mean wait', 'Gate time per PR', 'Good PRs blamed per 1,000'],
-      rows,
-    ),
-    `\nGeometric mean of the wait ratios: ${figure(Math.exp(mean(ratios.map(Math.log))))}`,
+    `adaptive with ${modes.join(', ')} / the strong baseline:\n`,
+    table(['Workload', ...COLUMNS.map(([, title]) => title), 'Strong baseline'], rows),
+    `\nThe wait of all PRs over the strong baseline's, as a geometric mean: ${headlines.join(', ')}`,
   ].join('\n');
 }
 

@@ -1,8 +1,4 @@
-import { runLane } from './lane.ts';
-import { measure } from './measures.ts';
-import { scenario, type Workload } from './workloads.ts';
+import { type Job, play } from './jobs.ts';
 
 // A failure ends this process with its stack, which the pool reports.
-process.on('message', ({ workload, seed }: { workload: Workload; seed: number }) => {
-  void runLane(scenario(workload, seed)).then((outcome) => process.send?.(measure(outcome)));
-});
+process.on('message', (job: Job) => void play(job).then((measures) => process.send?.(measures)));

@@ -1,6 +1,3 @@
-import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
-import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
-
 /** Time is in units of one average gate run. */
 export interface Workload {
   readonly name: string;
@@ -10,6 +7,7 @@ export interface Workload {
   readonly bad: number;
   readonly flake: number;
   readonly k: number;
+  readonly trouble?: Trouble;
 }
 
 export const WORKLOADS: readonly Workload[] = [
@@ -22,6 +20,23 @@ export const WORKLOADS: readonly Workload[] = [
   { name: 'burst4', prs: 200, rate: Infinity, bad: 0.05, flake: 0.02, k: 4 },
 ];
 
+/** docs/benchmarks.md defines each. */
+const TROUBLES = [
+  'hangs',
+  'new-flakes',
+  'outages',
+  'fail-fast',
+  'slow-landing',
+  'bots',
+  'day-and-night',
+  'outside-pushes',
+] as const;
+export type Trouble = (typeof TROUBLES)[number];
+
+export const TROUBLED_WORKLOADS: readonly Workload[] = TROUBLES.flatMap((trouble) =>
+  WORKLOADS.slice(0, 3).map((plain) => ({ ...plain, name: `${plain.name}+${trouble}`, trouble })),
+);
+
 /** Other rates and other k, to show that one setting is not fitted to the seven above. */
 export const OTHER_WORKLOADS: readonly Workload[] = [
   { name: 'clean', prs: 1000, rate: 6, bad: 0.005, flake: 0.005, k: 2 },
@@ -32,38 +47,3 @@ export const OTHER_WORKLOADS: readonly Workload[] = [
   { name: 'broken', prs: 1000, rate: 1, bad: 0.4, flake: 0.02, k: 3 },
   { name: 'burst8', prs: 300, rate: Infinity, bad: 0.1, flake: 0.05, k: 8 },
 ];
-
-export interface Pr {
-  readonly id: number;
-  readonly at: number;
-  readonly bad: boolean;
-}
-
-/** What a policy is run against. The same workload and seed give every policy the same PRs. */
-export interface Scenario {
-  readonly k: number;
-  readonly prs: readonly Pr[];
-  /** Draws the next gate run. */
-  readonly draw: () => { duration: number; flakes: boolean };
-}
-
-export function scenario(workload: Workload, seed: number): Scenario {
-  const [arrivals, runs] = [random(2 * seed), random(2 * seed + 1)];
-  let at = 0;
-  const prs = Array.from({ length: workload.prs }, (_, index) => {
-    at -= Math.log(1 - arrivals()) / workload.rate;
-    return { id: index + 1, at, bad: arrivals() < workload.bad };
-  });
-  return {
-    k: workload.k,
-    prs,
-    draw: () => ({ duration: 0.8 + 0.4 * runs(), flakes: runs() < workload.flake }),
-  };
-}
-
-function random(seed: number): () => number {
-  const generator = xoroshiro128plus(seed);
-  // Neighbouring seeds start out alike.
-  generator.jump();
-  return () => uniformFloat64(generator);
-}

@@ -14,8 +14,16 @@ export interface Baseline {
 }
 
 const only = (model: Model): Baseline['settings'] => [{ label: '', model }];
+const TRICKS = [
+  { label: '', aside: false, restart: false },
+  { label: ', aside', aside: true, restart: false },
+  { label: ', restart', aside: false, restart: true },
+  { label: ', aside, restart', aside: true, restart: true },
+];
 const bySize = (retry: Retry): Baseline['settings'] =>
-  [2, 4, 8, 16].map((size) => ({ label: `size ${size}`, model: chained(size, retry) }));
+  [1, 2, 3, 4, 6, 8, 12, 16, 32].flatMap((size) =>
+    TRICKS.map((tricks) => ({ label: `size ${size}${tricks.label}`, model: chained(size, retry, tricks) })),
+  );
 
 export const BASELINES: readonly Baseline[] = [
   { name: 'serial', kind: 'fair', settings: only(plainBisect(1)) },

@@ -1,4 +1,4 @@
-import type { Pr } from '../workloads.ts';
+import type { Pr } from '../scenario.ts';
 import type { Model } from './floor.ts';
 
 /** One batch at a time. Every red is retried once, then both halves are tested. Size 1 is `serial`. */

@@ -1,4 +1,4 @@
-import type { Pr } from '../workloads.ts';
+import type { Pr } from '../scenario.ts';
 import type { Model, Run } from './floor.ts';
 
 interface Batch {
@@ -8,6 +8,7 @@ interface Batch {
   retriesLeft: number;
   result?: 'green' | 'red';
   run?: Run;
+  tried?: boolean;
 }
 
 /**
@@ -16,11 +17,22 @@ interface Batch {
  */
 export type Retry = 'batch' | 'suspect' | 'none';
 
+export interface Tricks {
+  /** A lone suspect steps aside, and is retried by itself in a spare slot. */
+  readonly aside: boolean;
+  /** A run that has barely begun starts again, to take in a newcomer. */
+  readonly restart: boolean;
+}
+
+const LONGEST_ASIDE = 40;
+const RESTART_WITHIN = 0.25;
+
 /** Up to k batches, each tested on the one before. A red front batch is searched by its prefixes. */
-export function chained(size: number, retry: Retry): Model {
+export function chained(size: number, retry: Retry, tricks: Tricks): Model {
   const retries = Number(retry !== 'none');
   return (floor) => {
     const waiting: Pr[] = [];
+    const aside: { pr: Pr; since: number }[] = [];
     let chain: Batch[] = [];
 
     function split(prs: Pr[]): Batch[] {
@@ -45,7 +57,7 @@ export function chained(size: number, retry: Retry): Model {
       }
       const [front, ...behind] = chain;
       if (front?.result !== 'red') return;
-      if (front.retriesLeft > 0) {
+      if (front.retriesLeft > 0 && !(tricks.aside && front.prs.length === 1)) {
         front.retriesLeft -= 1;
         front.result = undefined;
         return;
@@ -53,13 +65,33 @@ export function chained(size: number, retry: Retry): Model {
       for (const batch of behind) floor.cancel(batch.run);
       waiting.unshift(...behind.flatMap((batch) => batch.prs));
       chain = front.prs.length > 1 ? split(front.prs) : [];
-      if (chain.length === 0) front.prs.forEach((pr) => floor.reject(pr));
+      if (chain.length > 0) return;
+      if (front.retriesLeft > 0) aside.push({ pr: front.prs[0]!, since: floor.now() });
+      else floor.reject(front.prs[0]!);
+    }
+
+    function retryAside(waitedAtLeast: number): void {
+      while (floor.free() > 0 && aside[0] && floor.now() - aside[0].since >= waitedAtLeast) {
+        const { pr } = aside.shift()!;
+        floor.start([pr], (green) => (green ? waiting.unshift(pr) : floor.reject(pr)));
+      }
+    }
+
+    function restartForNewcomers(): void {
+      const last = chain.at(-1);
+      const hasSlot = floor.free() > 0 && chain.length < floor.k;
+      if (hasSlot || waiting.length === 0 || !last?.run || last.part || last.prs.length >= size) return;
+      if (last.tried || floor.now() - last.run.startedAt >= RESTART_WITHIN) return;
+      floor.cancel(last.run);
+      waiting.unshift(...chain.pop()!.prs);
     }
 
     return {
       arrive: (pr) => waiting.push(pr),
       step() {
         settle();
+        retryAside(LONGEST_ASIDE);
+        if (tricks.restart) restartForNewcomers();
         while (chain.length < floor.k && waiting.length > 0 && !chain.some(({ part }) => part)) {
           const prs = waiting.splice(0, size);
           chain.push({ prs, part: false, retriesLeft: retry === 'batch' || prs.length === 1 ? retries : 0 });
@@ -68,9 +100,10 @@ export function chained(size: number, retry: Retry): Model {
           if (batch.run || batch.result || floor.free() === 0) continue;
           const tree = chain.slice(0, index + 1).flatMap(({ prs }) => prs);
           batch.run = floor.start(tree, (green) => {
-            Object.assign(batch, { result: green ? 'green' : 'red', run: undefined });
+            Object.assign(batch, { result: green ? 'green' : 'red', run: undefined, tried: true });
           });
         }
+        retryAside(0);
       },
     };
   };

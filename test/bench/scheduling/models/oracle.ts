@@ -1,4 +1,4 @@
-import type { Pr } from '../workloads.ts';
+import type { Pr } from '../scenario.ts';
 import type { Model } from './floor.ts';
 
 /** Knows the bad PRs, and gives each free slot all the good ones, however many. It never cancels a run. */

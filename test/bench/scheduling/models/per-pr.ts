@@ -1,4 +1,4 @@
-import type { Pr } from '../workloads.ts';
+import type { Pr } from '../scenario.ts';
 import type { Model, Run } from './floor.ts';
 
 const WINDOW = 20;
