@@ -5,10 +5,11 @@ import { numberedWorld, RUN_MS } from '../support/sim/numbered.ts';
 async function landing(outcome?: object, policy = {}) {
   const world = await numberedWorld({ k: 2, policy, gate: () => ({}) });
   const { remote } = world.adapters;
-  const { push } = { ...remote };
+  const push = remote.push.bind(remote);
   let isPushing = false;
   remote.push = async (write) => {
-    [remote.push, isPushing] = [push, true];
+    remote.push = push;
+    isPushing = true;
     await world.clock.sleep(3 * RUN_MS);
     return outcome ?? push(write);
   };

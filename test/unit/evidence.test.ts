@@ -97,7 +97,7 @@ const [WITH, WITHOUT] = [
   ['green', []],
 ];
 
-test.for([
+test.for<[string, unknown[], string]>([
   ['red, green, red', [WITH, WITHOUT, WITH], 'proved'],
   ['no green', [WITH, WITH], 'needs-green'],
   ['a green before the first red', [WITHOUT, WITH, WITH], 'needs-green'],

@@ -98,7 +98,7 @@ export class EvidenceStore {
 
   /** Records how a run ended. For a green or a red of the whole gate, `onJudged` is called inside the same transaction. */
   finish(
-    { run, verdict, fault: _, ...found }: RunOutcome,
+    { run, verdict, hinted, builtOn, failsWith, origins }: RunOutcome,
     atMs: number,
     onJudged?: (run: EndedRun) => void,
   ): void {
@@ -109,7 +109,10 @@ export class EvidenceStore {
       const failure = verdict.result === 'red' ? verdict.failure : null;
       const isNew =
         failure && (failure.timedOut || namedTests(failure).some((test) => !learning.ofTest(test).hasFlaked));
-      const done = { ...run, end: { seq, atMs, verdict, ...found, ...(isNew && { isNew }) } };
+      const done = {
+        ...run,
+        end: { seq, atMs, verdict, hinted, builtOn, failsWith, origins, ...(isNew && { isNew }) },
+      };
       store.runs.save(done);
       // Such a run says nothing about its tree as a whole, so it must never be loaded as one that does.
       if (!isJudged) store.runs.retire(run.id);

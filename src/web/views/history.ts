@@ -122,7 +122,9 @@ export class History {
 
 function flakesOf(lane: LaneControl): Pick<HistoryView, 'flakes' | 'flakes_total'> {
   const all = lane.flakes();
-  const flakes = all.slice(0, LISTED).map(({ trees: _, ...flake }) => flake);
+  const flakes = all
+    .slice(0, LISTED)
+    .map(({ test, count, last_seen, came_in_with }) => ({ test, count, last_seen, came_in_with }));
   return { flakes, flakes_total: all.length };
 }
 

@@ -39,7 +39,7 @@ export async function runLane(scenario: Scenario, options: Options): Promise<Out
   const startMs = clock.nowMs();
 
   const { forge, remote } = world.adapters;
-  const [{ readPulls }, { push }] = [{ ...forge }, { ...remote }];
+  const [readPulls, push] = [forge.readPulls.bind(forge), remote.push.bind(remote)];
   forge.readPulls = async (...args) => {
     const pulls = await readPulls(...args);
     for (const [name, pull] of pulls) {

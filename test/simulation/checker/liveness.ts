@@ -93,7 +93,7 @@ function needsPerson(lane: LaneRecord, row: RowRecord, { reason, head_sha: head 
     const lost = lane.all('answered').filter(({ outcome }) => outcome === 'unconfirmed');
     const sent = lost.map(({ write }) => (write.call === 'merge' ? write.pin : write.to));
     return (
-      sent.filter((commit) => commit && graph.contains(commit, head)).length >=
+      sent.filter((commit) => commit && graph.contains(commit, row.requested)).length >=
       (site.hookObjection('main', head) ? 1 : 2)
     );
   }
