@@ -106,8 +106,8 @@ async function compare(what: string, sizes: [rows: number, events: number][]) {
   return lines;
 }
 
-/** Every decision in twenty run lengths, with one row in twenty bad. */
-async function decisions(k: number) {
+/** Every decision in twenty run lengths, with one row in twenty bad. A bad row fails `tests` tests, or names none. */
+async function decisions(k: number, tests: number) {
   const times: number[] = [];
   const strategy: Strategy = (facts: Facts) => {
     const start = cpuMs();
@@ -123,13 +123,18 @@ async function decisions(k: number) {
     strategy,
     gate: ({ holds }) => ({
       durationMs: RUN_MS + (run++ % 11) * 1000,
-      tests: bad.some(holds) ? ['gate'] : [],
+      tests: tests === 0 && bad.some(holds) ? ['gate'] : bad.filter(holds).flatMap((pr) => names(pr, tests)),
     }),
   });
   await fill(world, prs);
   await world.clock.advance(20 * RUN_MS);
   await world.clock.finish(world.engine.stop());
-  return [String(k), String(times.length), ...[0.5, 0.99, 1].map((share) => figure(quantile(times, share)))];
+  return [
+    String(k),
+    String(tests),
+    String(times.length),
+    ...[0.5, 0.99, 1].map((share) => figure(quantile(times, share))),
+  ];
 }
 
 try {
@@ -144,9 +149,10 @@ try {
     ])),
   ];
   console.log(table([`Best of ${REPEATS}`, 'Small, ms', 'Large, ms', 'Ratio'], lines));
-  const rows = [await decisions(1), await decisions(4), await decisions(16)];
+  const rows = [];
+  for (const tests of [0, 20]) for (const k of [1, 4, 16]) rows.push(await decisions(k, tests));
   console.log(
-    `\n${table(['k, with 10,000 rows', 'Decisions', 'Median, ms', 'p99, ms', 'Longest, ms'], rows)}`,
+    `\n${table(['k, with 10,000 rows', 'Tests that a culprit fails', 'Decisions', 'Median, ms', 'p99, ms', 'Longest, ms'], rows)}`,
   );
 } finally {
   rmSync(root, { recursive: true, force: true });

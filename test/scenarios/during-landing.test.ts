@@ -39,14 +39,6 @@ test('if that landing comes to nothing, the run on top of it still lands both', 
   ]);
 });
 
-test('a head that moves while its push is under way is still reported as merged', async () => {
-  const world = await landing();
-  world.branch('pr-1', ['src/more.js'], 'pr-1');
-  world.lane.wake();
-  await world.work([2]);
-  expect([world.merged(), world.eventsOf('superseded')]).toEqual([[1, 2], []]);
-});
-
 test.each([
   ['a PR that goes alone', { alone: true }, {}],
   ['an urgent PR', { urgent: true }, {}],

@@ -35,7 +35,9 @@ export async function readRows(
   // A row whose PR has not been read yet may be stacked on one of these.
   const others = deps.onForge ? deps.queue.unread() : [];
   const own = assignment.rows.filter((row) => !assignment.landing?.includes(row));
-  await deps.landingLock.hold((lock) => deps.refresh(lock, { rows: own, others, rules: true, batch }));
+  await deps.landingLock.holdBesideWrite((lock) =>
+    deps.refresh(lock, { rows: own, others, rules: true, batch }),
+  );
   if (batch.signal.aborted) return null;
   const eligible = new Set(deps.eligibleRows().map((row) => row.id));
   const rows = assignment.rows.filter((row) => eligible.has(row));

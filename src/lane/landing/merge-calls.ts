@@ -43,7 +43,7 @@ export async function sendMerge(
 ): Promise<Sent> {
   plans.intendWrite(plan, pin.rows, branch.current.tip.commit);
   const outcome = await lock
-    .releaseWhile(merges.merge(pin.pr, pin.head, options))
+    .shareWhile(merges.merge(pin.pr, pin.head, options))
     .catch((error: unknown): Sent => {
       if (error instanceof LaneFault && error.kind === 'auth')
         return { kind: 'refused', reason: error.message, fault: error };

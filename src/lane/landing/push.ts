@@ -50,7 +50,7 @@ async function push({ remote, plans, branch, clock }: Deps, { plan, lock }: Atte
   const { name, tip } = branch.current;
   plans.intendWrite(plan, rowsOf(plan), tip.commit);
   const outcome = await lock
-    .releaseWhile(remote.push({ branch: name, from: plan.base, to: plan.commit }))
+    .shareWhile(remote.push({ branch: name, from: plan.base, to: plan.commit }))
     .catch((error: unknown) => {
       plans.amendWrite(plan, { doubtUntilMs: clock.nowMs() });
       throw error;

@@ -39,3 +39,25 @@ test('a holder that throws gives the lock back, also after a sleep', async () =>
   await expect(clock.finish(failing)).rejects.toThrow('down');
   expect(await clock.finish(lock.hold(async () => 'next'))).toBe('next');
 });
+
+test.each([false, true])(
+  'during a write that fails (%s), only a reading for a batch gets the lock',
+  async (fails) => {
+    const clock = new VirtualClock();
+    const lock = new LandingLock(clock);
+    const steps = [];
+    const writer = lock.hold(async (held) => {
+      const write = clock.sleep(100).then(() => (fails ? Promise.reject(new Error('down')) : null));
+      await held.shareWhile(write).catch(() => {});
+      steps.push('writer goes on');
+    });
+    const poll = lock.hold(async () => void steps.push('poll'));
+    const reading = lock.holdBesideWrite(async () => {
+      steps.push('reading begins');
+      await clock.sleep(200);
+      steps.push('reading ends');
+    });
+    await clock.finish(Promise.all([writer, poll, reading]));
+    expect(steps).toEqual(['reading begins', 'reading ends', 'writer goes on', 'poll']);
+  },
+);
