@@ -19,7 +19,7 @@ export interface Situation {
   readonly probed: readonly Clue[];
 }
 
-const SUSPECT_RISK = 0.55;
+const SUSPECT_RISK = { least: 0.55, most: 0.7 };
 /** Below this chance of a culprit, a failure is most likely a flake, and a whole run can land its rows at once. */
 const PROBE_RISK = 0.3;
 /** With a gate faster than this, the lane's own overhead decides how long a run takes. */
@@ -34,8 +34,10 @@ export function assess(facts: Facts): Situation {
   const bad = badRate(facts.history, findings.clues, seenGood.size);
   const priors = new Map(facts.rows.map(({ id, byAuthor }) => [id, badRateOfAuthor(byAuthor, bad)]));
   const posterior = computePosterior(findings, { bad, flake }, (row) => priors.get(row) ?? bad);
+  // Where flakes are common, a good row is often red, and is better off in a batch than waiting for a run of its own.
+  const suspectRisk = Math.min(SUSPECT_RISK.most, SUSPECT_RISK.least + flake.any);
   const isSuspect = ({ id }: QueuedRow): boolean =>
-    findings.firstReds.has(id) && posterior.risk(id) > Math.max(SUSPECT_RISK, priors.get(id) ?? bad);
+    findings.firstReds.has(id) && posterior.risk(id) > Math.max(suspectRisk, priors.get(id) ?? bad);
   const probeable = findings.clues.filter(
     ({ toProbe, rows }) =>
       toProbe.length > 0 &&

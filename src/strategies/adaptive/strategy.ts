@@ -4,7 +4,7 @@ import { nextProbes } from './probing.ts';
 import { isOverdue } from './ranking.ts';
 import { assess, type Situation } from './situation.ts';
 import { Slots } from './slots.ts';
-import { reviewSuspects, type SuspectStatus } from './suspects.ts';
+import { hangs, reviewSuspects, type SuspectStatus } from './suspects.ts';
 
 /** The base is checked after this many reds in a row: fewer if it has never passed, more if the gate is flaky. */
 const RED_STREAK_LIMIT = { passedBase: 6, uncertifiedBase: 4, perFlakeRate: 12 };
@@ -28,7 +28,7 @@ export const adaptive: Strategy = (facts: Facts): readonly Decision[] => {
   const slots = new Slots(
     situation,
     statuses,
-    (run) => hasNewFactsSince(run, facts) && !isProtected(run, situation, statuses),
+    (run) => hasNewFactsSince(run, situation) && !isProtected(run, situation, statuses),
   );
   slots.dropUseless();
   if (shouldCheckBase(situation)) slots.checkBase('the base by itself, after several reds in a row');
@@ -49,10 +49,16 @@ function shouldCheckBase({ facts, findings, posterior }: Situation): boolean {
 }
 
 /** A run may be cancelled only after a new result or a new row. Otherwise starts and cancels could loop. */
-function hasNewFactsSince(run: Running, { trials, probes, rows, history }: Facts): boolean {
+function hasNewFactsSince(run: Running, situation: Situation): boolean {
+  const { trials, probes, rows, history } = situation.facts;
   if ([trials, probes].some((ended) => (ended.at(-1)?.endedSeq ?? -1) > run.startedSeq)) return true;
   if (run.rows.length === 0) return rows.some((row) => !trials.some((trial) => trial.rows.includes(row.id)));
-  return history.innocentRuns >= RUNS_BEFORE_RESTARTS && rows.some((row) => row.queuedAtMs > run.startedAtMs);
+  // A new lane gives a hang hours, and must not wait for that either.
+  const isHanging = run.rows.length === 1 && run.rows.every((row) => hangs(situation, row));
+  return (
+    (isHanging || history.innocentRuns >= RUNS_BEFORE_RESTARTS) &&
+    rows.some((row) => row.queuedAtMs > run.startedAtMs)
+  );
 }
 
 /** These runs are never cancelled, because the bounds on waiting in docs/scheduling.md depend on them. */

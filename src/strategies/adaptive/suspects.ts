@@ -5,7 +5,7 @@ import type { Clue } from './clues.ts';
 import { isProbed, redLength, runLengthsSinceRed, type Situation } from './situation.ts';
 
 /** This many run lengths after its first red, a suspect takes the next slot, however many rows wait. */
-const URGENT_RUN_LENGTHS = 40;
+const URGENT_RUN_LENGTHS = { fails: 40, hangs: 120 };
 /** However flaky the gate is, this many reds of one kind that no other row explains are enough for blame. */
 const MAX_REDS = 8;
 /** The share of good rows that may be blamed for a string of flakes, if each were tested alone. */
@@ -15,7 +15,7 @@ const MAX_CHANCE_GOOD = 0.02;
 /** What a run of a suspect is worth, in rows landed: at first, and more for each run length that its author has waited. */
 const CONFIRMATION_VALUE = { first: 1.6, perRunLength: 2 };
 /** Confirming a hang holds a slot so long that it is best left for a lull. */
-const HANG_VALUE_FACTOR = 0.05;
+const HANG_VALUE_FACTOR = 0.035;
 
 /** What must happen next before a suspect can be blamed. */
 export interface SuspectStatus {
@@ -32,7 +32,7 @@ export function reviewSuspects(situation: Situation): SuspectStatus[] {
   const { posterior, suspects, nonSuspects } = situation;
   const lastUrgent = suspects.findLastIndex(
     ({ id, priority }) =>
-      runLengthsSinceRed(situation, id) >= URGENT_RUN_LENGTHS ||
+      runLengthsSinceRed(situation, id) >= URGENT_RUN_LENGTHS[hangs(situation, id) ? 'hangs' : 'fails'] ||
       priority > (nonSuspects[0]?.priority ?? Infinity),
   );
   // The suspects that are likeliest to be good come first, since a run may clear them and let them land.
@@ -48,9 +48,9 @@ export function reviewSuspects(situation: Situation): SuspectStatus[] {
 
 function needsOf(situation: Situation, row: RowId): SuspectStatus['needs'] {
   const { facts, findings, posterior } = situation;
-  const { bad } = posterior.rates;
-  const allowedChanceGood = Math.min(MAX_CHANCE_GOOD, (WRONG_BLAME_RATE * (1 - bad)) / bad);
-  const isSure = posterior.chanceGood(row) <= allowedChanceGood || ownReds(findings.clues, row) >= MAX_REDS;
+  const isSure =
+    posterior.chanceGood(row) <= allowedChanceGood(posterior.rates.bad) ||
+    ownReds(findings.clues, row) >= MAX_REDS;
   const proof = isSure ? proofAgainst(row, facts) : null;
   // If a row that it is built on is the culprit, this one must be held, not blamed.
   if (proof) return isAnyAhead(facts, proof.builtOn, row) ? 'turn' : 'blame';
@@ -73,6 +73,21 @@ function isAnyAhead({ rows }: Facts, others: readonly RowId[], row: RowId): bool
 function confirmationValue(situation: Situation, row: RowId): number {
   const { first, perRunLength } = CONFIRMATION_VALUE;
   const value = first + perRunLength * runLengthsSinceRed(situation, row);
-  const hangs = situation.findings.reds.some(({ rows, timedOut }) => timedOut && rows.join() === `${row}`);
-  return hangs ? value * HANG_VALUE_FACTOR : value / redLength(situation.facts);
+  if (hangs(situation, row)) return value * HANG_VALUE_FACTOR;
+  return value / redLength(situation.facts) / redsLeft(situation, row) ** 2;
+}
+
+/** About how many more reds it takes to be sure. */
+function redsLeft({ posterior }: Situation, row: RowId): number {
+  const { bad, flake } = posterior.rates;
+  return Math.max(1, Math.log(allowedChanceGood(bad) / posterior.chanceGood(row)) / Math.log(flake.repeat));
+}
+
+function allowedChanceGood(badRate: number): number {
+  return Math.min(MAX_CHANCE_GOOD, (WRONG_BLAME_RATE * (1 - badRate)) / badRate);
+}
+
+/** It was in a run that timed out, and has not been cleared of that. */
+export function hangs({ findings }: Situation, row: RowId): boolean {
+  return findings.reds.some(({ rows, timedOut }) => timedOut && rows.includes(row));
 }
