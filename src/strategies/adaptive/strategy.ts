@@ -8,6 +8,7 @@ import { hangs, reviewSuspects, type SuspectStatus } from './suspects.ts';
 
 /** The base is checked after this many reds in a row: fewer if it has never passed, more if the gate is flaky. */
 const RED_STREAK_LIMIT = { passedBase: 6, uncertifiedBase: 4, perFlakeRate: 12 };
+const TIMEOUTS_IN_A_ROW = 6;
 /** A run is restarted to take in a new row only once this many runs have shown how long a run takes. */
 const RUNS_BEFORE_RESTARTS = 10;
 
@@ -31,7 +32,11 @@ export const adaptive: Strategy = (facts: Facts): readonly Decision[] => {
     (run) => hasNewFactsSince(run, situation) && !isProtected(run, situation, statuses),
   );
   slots.dropUseless();
-  if (shouldCheckBase(situation)) slots.checkBase('the base by itself, after several reds in a row');
+  if (shouldCheckBase(situation)) {
+    slots.checkBase('the base by itself, after several reds in a row');
+    // The suite may have grown slower, and then every other run would time out too until the base has shown it.
+    if (facts.trials.slice(-TIMEOUTS_IN_A_ROW).every(({ timedOut }) => timedOut)) return slots.decisions;
+  }
   for (const probe of nextProbes(situation, statuses)) slots.probe(probe);
   slots.confirm(({ urgent }) => urgent);
   slots.fill();

@@ -133,6 +133,14 @@ describe('after a red', () => {
     expect(decide(facts)).toEqual([[1]]);
   });
 
+  test('and five more that all timed out, only the base runs', () => {
+    const after = (timedOut) => {
+      const reds = trials(...upTo(6).map((row) => ['red', [row, row + 6], { timedOut }]));
+      return decide({ rows: queued(upTo(20)), trials: reds, freeSlots: 3 });
+    };
+    expect([after('usual'), after(null).length]).toEqual([[[]], 3]);
+  });
+
   test('a run built on a suspect is cancelled, and its other rows go on', () => {
     const facts = { rows: queued([1, 2]), trials: trials(['red', [1]], ['red', [1]]), freeSlots: 0 };
     const history = { ...NO_HISTORY, runMs: RUN_MS };
