@@ -1,3 +1,4 @@
+import { sameRows } from './candidates.ts';
 import type { Facts, Probe, Trial } from './facts.ts';
 import type { RowId } from './ids.ts';
 
@@ -50,7 +51,7 @@ export function probeEvidenceAgainst(
   if (!named) return { stage: 'none' };
   const later = probes.filter((probe) => probe.startedSeq >= named.endedSeq && probe.asked.includes(test));
   const last = later.findLast(
-    ({ rows, onPassedTree, tainted }) => rows.length === 1 && rows[0] === row && onPassedTree && !tainted,
+    ({ rows, onPassedTree, tainted }) => sameRows(rows, [row]) && onPassedTree && !tainted,
   );
   const withRow = later.filter(({ tree }) => tree === last?.tree);
   const without = later.filter(({ tree }) => tree === last?.treeBefore);
@@ -69,7 +70,7 @@ export function probeEvidenceAgainst(
 export function proofAgainst(row: RowId, facts: Pick<Facts, 'trials' | 'probes'>): Trial | Probe | null {
   const byRuns = evidenceAgainst(row, facts.trials);
   if (byRuns.stage === 'proved') return byRuns.confirmation;
-  for (const test of facts.probes.findLast(({ rows }) => rows.length === 1 && rows[0] === row)?.tests ?? []) {
+  for (const test of facts.probes.findLast(({ rows }) => sameRows(rows, [row]))?.tests ?? []) {
     const byProbes = probeEvidenceAgainst(row, test, facts);
     if (byProbes.stage === 'proved') return byProbes.confirmation;
   }

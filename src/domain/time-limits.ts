@@ -10,7 +10,7 @@ export interface TimeLimit {
   readonly ms: number;
 }
 
-export const DEFAULT_TIMEOUT_MS = 2 * 3_600_000;
+const DEFAULT_TIMEOUT_MS = 2 * 3_600_000;
 
 const LEAST_AUTO_MS = 30_000;
 const LEAST_SHORTENED_SHARE = 1 / 8;

@@ -2,7 +2,7 @@ import { evidenceAgainst } from '../domain/evidence.ts';
 import type { Decision, Facts, Trial } from '../domain/facts.ts';
 import type { RowId } from '../domain/ids.ts';
 import { stepByProbes } from './adaptive/probing.ts';
-import { frontBatch, landable } from './queue.ts';
+import { BASE_BEFORE_BLAME, frontBatch, landable } from './queue.ts';
 
 /** One batch at a time, in strict queue order: rerun each red once, then halve it, unless probes can find the culprit. */
 export function bisect(facts: Facts): Decision[] {
@@ -40,7 +40,7 @@ function nextBisectStep(red: Trial, facts: Facts): Decision {
     return test(red.rows.slice(0, Math.ceil(red.rows.length / 2)), 'the first half of a red candidate');
   }
   return evidenceAgainst(suspect, facts.trials).stage === 'needs-green' || !facts.basePassed
-    ? test([], 'the base must pass before a suspect can be blamed')
+    ? test([], BASE_BEFORE_BLAME)
     : test([suspect], 'to confirm the suspect');
 }
 

@@ -1,6 +1,8 @@
 import type { Facts, QueuedRow, Trial } from '../domain/facts.ts';
 import type { RowId } from '../domain/ids.ts';
 
+export const BASE_BEFORE_BLAME = 'the base must pass before a suspect can be blamed';
+
 /** Up to `size` rows from the front. A row queued `alone` gets a batch to itself, and none overtakes it. */
 export function frontBatch(rows: readonly QueuedRow[], size: number): RowId[] {
   const front = rows.slice(0, size);

@@ -25,11 +25,12 @@ export async function examineRed(
   failure: Failure,
 ): Promise<Pick<RunOutcome, 'hinted' | 'builtOn' | 'failsWith' | 'origins'>> {
   const { candidate, probe } = run;
+  const touched = probe ? null : await changedPaths(deps, candidate);
   return {
-    hinted: probe ? [] : hintedRows(failure, await changedPaths(deps, candidate)),
+    hinted: touched ? hintedRows(failure, touched) : [],
     builtOn: await orNothing(deps, rowsUnderLast(deps, candidate)),
     failsWith: await orNothing(deps, findFailsWith(deps, run, failure)),
-    origins: probe ? undefined : await orNothing(deps, findOrigins(deps, candidate, failure)),
+    origins: touched ? await orNothing(deps, findOrigins(deps, candidate, failure, touched)) : undefined,
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Candidate } from '../../domain/candidates.ts';
 import { testFileTextOf } from '../../domain/fails-with.ts';
 import { pathsNamedIn } from '../../domain/hints.ts';
-import type { PrId } from '../../domain/ids.ts';
+import type { PrId, RowId } from '../../domain/ids.ts';
 import { type Failure, namedTests } from '../../domain/verdicts.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { LaneStore } from '../../ports/store.ts';
@@ -14,11 +14,15 @@ export interface OriginsDeps {
   readonly learning: Pick<Learning, 'ofTest'>;
 }
 
-/** For each failing test that has never flaked: the last PR to change its file, if that was in this run or just before. */
+/**
+ * For each failing test that has never flaked: the last PR to change its file, if that was in this run or just before.
+ * `touched` has the paths of the candidate's own rows, which are read already.
+ */
 export async function findOrigins(
   { store, repository, learning }: OriginsDeps,
   candidate: Candidate,
   failure: Failure,
+  touched: ReadonlyMap<RowId, readonly string[]>,
 ): Promise<[test: string, pr: PrId][]> {
   const fresh = namedTests(failure).filter((test) => !learning.ofTest(test).hasFlaked);
   const steps = fresh.length > 0 ? latestSteps(store.plans, candidate) : [];
@@ -32,7 +36,7 @@ export async function findOrigins(
   const origins: [string, PrId][] = [];
   for (const { step, base } of steps) {
     if (open.size === 0) break;
-    const paths = new Set(await repository.changedPaths(base, step.head));
+    const paths = new Set(touched.get(step.row) ?? (await repository.changedPaths(base, step.head)));
     for (const test of open) if (isIn(paths, test) && open.delete(test)) origins.push([test, step.pr]);
   }
   return origins;

@@ -78,7 +78,7 @@ function cluesAbout(tests: readonly string[], inputs: Inputs): Clue[] {
   const records = tests.map((each) => facts.tests.get(each) ?? NEW_TEST);
   const comesAndGoes =
     listsEveryFailure(facts.history) &&
-    naming.some(({ rows }) => rows.every((row) => redsWith(row, notNaming) > 0));
+    naming.some(({ rows }) => rows.every((row) => countReds(row, notNaming) > 0));
   const isFlaky = comesAndGoes || records.every(({ hasFlaked }) => hasFlaked);
   const isSpecific = comesAndGoes || records.some(({ culprits }) => culprits === 0);
   const { first, again } = flakeChances({ isFlaky, isSpecific }, rates);
@@ -174,11 +174,11 @@ function leastMissed(
   rows: readonly RowId[],
   notNaming: Sightings['notNaming'],
 ): { rows: RowId[]; misses: number } {
-  const counts = rows.map((row) => redsWith(row, notNaming));
+  const counts = rows.map((row) => countReds(row, notNaming));
   const misses = Math.min(...counts);
   return { rows: rows.filter((_, index) => counts[index] === misses), misses };
 }
 
-export function redsWith(row: RowId, reds: readonly Pick<Red, 'rows'>[]): number {
+export function countReds(row: RowId, reds: readonly Pick<Red, 'rows'>[]): number {
   return reds.reduce((count, { rows }) => count + Number(rows.includes(row)), 0);
 }

@@ -1,5 +1,5 @@
 import type { RowId } from '../../domain/ids.ts';
-import { redsWith } from './clues.ts';
+import { countReds } from './clues.ts';
 import type { Findings } from './findings.ts';
 import { type Constraint, type DecisionDiagram, infer } from './inference.ts';
 import type { Rates } from './rates.ts';
@@ -51,7 +51,7 @@ export function computePosterior(
     if (cleared.has(row)) odds *= CLEARED_ODDS_FACTOR;
     if (screened.has(row)) odds *= hidden;
     if (screened.has(row) && reds.length > EXCUSED_REDS)
-      odds *= unexcusedRedFactor ** Math.max(0, redsWith(row, reds) - EXCUSED_REDS);
+      odds *= unexcusedRedFactor ** Math.max(0, countReds(row, reds) - EXCUSED_REDS);
     return Math.min(MAX_ODDS, odds);
   }
   const oddsOf = (row: RowId): number => oddsFrom(priorOf(row), row) * (hintFactors.get(row) ?? 1);

@@ -1,6 +1,8 @@
+import { sameRows } from '../../domain/candidates.ts';
 import { probeEvidenceAgainst } from '../../domain/evidence.ts';
 import type { Decision, Facts } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
+import { BASE_BEFORE_BLAME } from '../queue.ts';
 import type { Clue } from './clues.ts';
 import { assess, isProbed, type Situation } from './situation.ts';
 import { reviewSuspects, type SuspectStatus } from './suspects.ts';
@@ -27,8 +29,7 @@ export function nextProbes(situation: Situation, statuses: readonly SuspectStatu
 export function stepByProbes(facts: Facts): Decision | undefined {
   const situation = assess(facts);
   if (situation.probed.length === 0) return undefined;
-  if (!facts.basePassed)
-    return { kind: 'test', rows: [], why: 'the base must pass before a suspect can be blamed' };
+  if (!facts.basePassed) return { kind: 'test', rows: [], why: BASE_BEFORE_BLAME };
   const statuses = reviewSuspects(situation);
   const proved = statuses.find(({ row, needs }) => needs === 'blame' && isProbed(situation, row));
   return proved ? { kind: 'blame', row: proved.row } : nextProbes(situation, statuses)[0];
@@ -47,9 +48,7 @@ function nextStep(situation: Situation, clue: Clue): { rows: readonly RowId[]; w
 
   const alone = { rows, why: 'a probe of a suspect by itself, to confirm or clear it' };
   if (!basePassed)
-    return probes.some((probe) => probe.rows.join() === `${row}` && probe.asked.includes(test))
-      ? null
-      : alone;
+    return probes.some((probe) => sameRows(probe.rows, rows) && probe.asked.includes(test)) ? null : alone;
   const { stage } = probeEvidenceAgainst(row, test, { trials, probes: probes.filter(({ exact }) => exact) });
   return stage === 'needs-green'
     ? { rows: [], why: 'a probe of the base, which must pass before a suspect can be blamed' }

@@ -1,5 +1,5 @@
 import type { Decision, Facts, Running, Strategy } from '../../domain/facts.ts';
-import { landable } from '../queue.ts';
+import { BASE_BEFORE_BLAME, landable } from '../queue.ts';
 import { nextProbes } from './probing.ts';
 import { isOverdue } from './ranking.ts';
 import { assess, type Situation } from './situation.ts';
@@ -42,7 +42,7 @@ export const adaptive: Strategy = (facts: Facts): readonly Decision[] => {
   slots.fill();
   slots.preempt();
   slots.confirm(() => true);
-  if (slots.idle) slots.checkBase('the base must pass before a suspect can be blamed');
+  if (slots.idle) slots.checkBase(BASE_BEFORE_BLAME);
   return slots.decisions;
 };
 

@@ -1,3 +1,4 @@
+import { sameRows } from '../../domain/candidates.ts';
 import { evidenceAgainst, proofAgainst } from '../../domain/evidence.ts';
 import type { Facts } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
@@ -60,9 +61,7 @@ function needsOf(situation: Situation, row: RowId): SuspectStatus['needs'] {
 }
 
 function ownReds(clues: readonly Clue[], row: RowId): number {
-  const own = clues.filter(
-    ({ rows, flakeChance }) => rows.length === 1 && rows[0] === row && flakeChance < 1,
-  );
+  const own = clues.filter(({ rows, flakeChance }) => sameRows(rows, [row]) && flakeChance < 1);
   return Math.max(own.filter(({ isSpecific }) => !isSpecific).length, ...own.map(({ reds }) => reds));
 }
 

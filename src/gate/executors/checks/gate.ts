@@ -151,12 +151,14 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       `${note.watch ? 'Still watching' : 'Published'} ${commit} (attempt ${note.attempt}) as ${watch.branch}`,
     );
 
+    const limitMs = watch.publishedMs + timeoutMs;
+    const deadlineMs = Math.max(limitMs, watch.publishedMs + longestMs(settings.timeout));
     const poller = createPoller({
       checks: host.checks,
       commit,
       clock,
       pollIntervalMs,
-      deadlineMs: watch.publishedMs + Math.max(timeoutMs, longestMs(settings.timeout)),
+      deadlineMs,
       signal,
       onTrouble: (message) => say(`Could not read the checks, and will try again: ${message}`),
     });
@@ -166,7 +168,8 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
       watch,
       expected,
       settings,
-      timeoutMs,
+      limitMs,
+      deadlineMs,
       poller,
       clock,
       secrets,

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Check } from '../../../domain/pulls.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
-import { longestMs } from '../../../domain/time-limits.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { counts, type Judgement, judge } from './judge.ts';
@@ -29,19 +28,20 @@ export async function watchChecks(parts: {
   watch: Watch;
   expected: readonly string[];
   settings: ChecksGateSettings;
-  timeoutMs: number;
+  /** When a check that is still running has timed out. */
+  limitMs: number;
+  /** When all waiting ends, also for a check that has not started. */
+  deadlineMs: number;
   poller: Poller;
   clock: Clock;
   secrets: Secrets;
   save: (watch: Watch) => void;
   say: (line: string) => Promise<void>;
 }): Promise<Exclude<Judgement, { kind: 'waiting' }> | null> {
-  const { expected, settings, poller, clock, say } = parts;
+  const { expected, settings, limitMs, deadlineMs, poller, clock, say } = parts;
   const policy = { expected, ignored: settings.ignoreChecks, maySkip: settings.allowSkipped };
   const settleMs = expected.some((name) => name.includes('*')) ? SETTLE_MS : 0;
   let { watch } = parts;
-  const limitMs = watch.publishedMs + parts.timeoutMs;
-  const deadlineMs = Math.max(limitMs, watch.publishedMs + longestMs(settings.timeout));
   let told = new Set<string>();
   let dueMs = Math.min(limitMs, watch.changedMs + settings.startTimeoutMs);
 
