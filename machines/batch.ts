@@ -49,7 +49,10 @@ export interface Merged {
   readonly conflicts: readonly Conflict[];
   /** The rows whose changes the base has already. */
   readonly redundant: readonly Row[];
-  readonly certificate: Certificate | null;
+  /** It needs no run. */
+  readonly hasPassed: boolean;
+  /** For a test that needs none, what stands in for it. */
+  readonly certificate?: Certificate | null;
 }
 
 /** The chart only names its work. The lane supplies it with `provide()`. */
@@ -104,9 +107,9 @@ const chart = setup({
   },
   guards: {
     rowsRemain: (_, assignment: Assignment | null) => assignment !== null,
-    needsRun: (_, { built, certificate }: Merged) => built !== null && certificate === null,
-    needsProbe: ({ context }, { built, certificate }: Merged) =>
-      built !== null && certificate === null && context.assignment.probe !== undefined,
+    needsRun: (_, { built, hasPassed }: Merged) => built !== null && !hasPassed,
+    needsProbe: ({ context }, { built, hasPassed }: Merged) =>
+      built !== null && !hasPassed && context.assignment.probe !== undefined,
     hasPassed: ({ context }) => !context.stopped && context.built !== null && context.result === 'green',
     mayRunAgain: ({ context: { stopped, result, errorsInARow } }) =>
       !stopped && (result === 'red' || (result === 'error' && errorsInARow < GATE_TRIES)),

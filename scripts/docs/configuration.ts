@@ -63,6 +63,7 @@ export function renderConfiguration(): string {
   const keys = configKeys().filter(({ schema }) => schema.description !== undefined);
   const inLane = keys.filter(({ path }) => path[0] === 'lanes' && path.length > 1);
   const inGate = inLane.filter(({ path }) => path[2] === 'gate' && path.length > 3);
+  const inNamedGate = inLane.filter(({ path }) => path[2] === 'gates' && path.length > 3);
   const section = (rows: ConfigKey[], depth: number): string =>
     table(
       ['Key', 'Value', 'Default', 'Meaning'],
@@ -81,7 +82,7 @@ export function renderConfiguration(): string {
     '## A lane',
     'Under `lanes.<name>`. A name is up to 64 letters, digits, dots, dashes and underscores. State is kept by name, so a renamed lane starts empty.',
     section(
-      inLane.filter((key) => !inGate.includes(key)),
+      inLane.filter((key) => !inGate.includes(key) && !inNamedGate.includes(key)),
       2,
     ),
     '## A commit message',
@@ -93,5 +94,11 @@ export function renderConfiguration(): string {
     '## A gate',
     'Under `lanes.<name>.gate`. A gate has either `command`, with the keys from there to `junit`, or `checks`, with the keys from there to `trust_forks`. The keys from `sandbox` to `mounts` also confine the `run` rules of `resolve`, so a checks gate takes them if the lane has such a rule.',
     section(inGate, 3),
+    '## A named gate',
+    "Under `lanes.<name>.gates.<name>`, with every key of a gate and this one. [Named gates](../named-gates.md) explains them. The first gate's settings also serve for batch PRs and for the `run` rules of `resolve`.",
+    section(
+      inNamedGate.filter(({ path }) => path[4] === 'inputs'),
+      4,
+    ),
   );
 }

@@ -78,3 +78,11 @@ export const PathPattern = Line.refine(
     (pattern) => !pattern.includes(', '),
     because('is one pattern, with a comma in it', 'Write several as a list, such as [a.lock, b.lock].'),
   );
+
+export const InputPattern = PathPattern.refine(
+  (pattern) => !/^!?(~\/|[A-Za-z]:[\\/]|\.\.?\\)/.test(pattern),
+  because(
+    'is not a path in the repository',
+    'Write it from the root of the repository, with forward slashes.',
+  ),
+);

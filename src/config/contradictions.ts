@@ -1,68 +1,18 @@
 import { skipMarkerIn } from '../domain/commit-message.ts';
+import { isException } from '../domain/inputs.ts';
 import { LIMITS } from '../domain/limits.ts';
-import type { DaemonSettings, LaneSettings } from '../domain/settings.ts';
+import { type DaemonSettings, hasChecksGate, type LaneSettings } from '../domain/settings.ts';
+import { checkGates, keyOfGate, type Report, type Written } from './gate-rules.ts';
 import { checkListeners } from './listeners.ts';
 import { type KeyPath, type Problem, valueAt } from './problems.ts';
 import { parseRepo, repoIdentity } from './repo-url.ts';
-import { CHECKS_GATE_KEYS, COMMAND_GATE_KEYS, SANDBOX_KEYS } from './schema.ts';
 
-// What is wrong only in combination. `input` tells a key that was written from one that has its default.
+// What is wrong only in combination.
 
-/** Notes one problem. Paths start below the lane. */
-type Report = (path: KeyPath, cause: string, remedy: string, restsOn?: KeyPath) => void;
-type Written = (...path: KeyPath) => boolean;
-
-function checkForeignKeys({ gate, resolve }: LaneSettings, written: Written, report: Report): void {
-  const [foreign, owner] =
-    gate.kind === 'command' ? [CHECKS_GATE_KEYS, 'checks'] : [COMMAND_GATE_KEYS, 'command'];
-  const cause = `This applies only to a gate with \`${owner}\``;
-  for (const key of Object.keys(foreign).filter((each) => written('gate', each))) {
-    if (!(key in SANDBOX_KEYS)) report(['gate', key], `${cause}.`, 'Remove it.');
-    else if (!resolve.some((rule) => rule.kind === 'run'))
-      report(['gate', key], `${cause}, or to a \`run\` rule of \`resolve\`.`, 'Remove it.', ['resolve']);
-  }
-}
-
-function checkGate(lane: LaneSettings, written: Written, report: Report): void {
-  const { gate, resolverSandbox } = lane;
-  if (written('gate', 'command') && written('gate', 'checks')) {
-    report(['gate', 'checks'], 'A gate is a command or checks, and this has both.', 'Keep one of the two.');
-    return;
-  }
-  if (gate.kind === 'checks' && gate.checks.length === 0) {
-    report(
-      ['gate', 'checks'],
-      'No check is named, so nothing could be green.',
-      'Name the checks, or write `required`.',
-    );
-    return;
-  }
-  if (gate.kind === 'command' && gate.command === '') return;
-  checkForeignKeys(lane, written, report);
-  if (resolverSandbox.sandbox === 'none' && !resolverSandbox.network) {
-    report(
-      ['gate', 'network'],
-      'Only the sandbox can cut the network, and `sandbox` is none.',
-      'Remove one of the two.',
-    );
-  }
-  if (
-    gate.kind === 'checks' &&
-    gate.checks !== 'required' &&
-    gate.checks.every((name) => gate.ignoreChecks.includes(name))
-  ) {
-    report(
-      ['gate', 'ignore_checks'],
-      'Every check is ignored, so nothing could be green.',
-      'Leave at least one.',
-    );
-  }
-}
-
-function checkMessage({ commit, gate, landing }: LaneSettings, report: Report): void {
-  const marker = skipMarkerIn(commit.message ?? '');
-  if (marker === null || (gate.kind !== 'checks' && landing !== 'batch_pr')) return;
-  const waiting = gate.kind === 'checks' ? 'the gate' : 'a batch PR';
+function checkMessage(lane: LaneSettings, report: Report): void {
+  const marker = skipMarkerIn(lane.commit.message ?? '');
+  if (marker === null || (!hasChecksGate(lane) && lane.landing !== 'batch_pr')) return;
+  const waiting = hasChecksGate(lane) ? 'the gate' : 'a batch PR';
   report(
     ['commit', 'message'],
     `${marker} makes CI skip a commit, so ${waiting} would wait for checks that never start.`,
@@ -89,7 +39,7 @@ function checkResolveRules({ resolve }: LaneSettings, written: Written, report: 
         'Add `with: union` to keep the lines of both sides, or `run` with a command that writes the files anew.',
       );
     }
-    if (paths.every((pattern) => pattern.startsWith('!'))) {
+    if (paths.every(isException)) {
       report(
         ['resolve', at, 'paths'],
         paths.length === 0
@@ -104,7 +54,9 @@ function checkResolveRules({ resolve }: LaneSettings, written: Written, report: 
 function checkPlainGit(lane: LaneSettings, report: Report): void {
   const lacks = (path: KeyPath, what: string, remedy: string): void =>
     report(path, `Plain git has no ${what}.`, `${remedy} If the host is a forge, name it with \`forge\`.`);
-  if (lane.gate.kind === 'checks') lacks(['gate', 'checks'], 'checks', 'Use a command as the gate.');
+  for (const { name, settings } of lane.gates)
+    if (settings.kind === 'checks')
+      lacks([...keyOfGate(name), 'checks'], 'checks', 'Use a command as the gate.');
   if (lane.landing === 'per_pr' || lane.landing === 'batch_pr')
     lacks(['landing'], 'PRs to merge', 'Use `push` or `auto`.');
   if (lane.label !== null) lacks(['label'], 'labels', 'Remove it, and queue with `merge-lane enqueue`.');
@@ -191,7 +143,7 @@ export function findContradictions(settings: DaemonSettings, input: unknown): Pr
     const report: Report = (path, cause, remedy, restsOn = path) =>
       problems.push({ path: inLane(path), cause, remedy, restsOn: inLane(restsOn) });
     const written: Written = (...path) => valueAt(input, inLane(path)) !== undefined;
-    checkGate(lane, written, report);
+    checkGates(lane, written, report);
     checkMessage(lane, report);
     checkResolveRules(lane, written, report);
     if (lane.access.forge === 'git') checkPlainGit(lane, report);

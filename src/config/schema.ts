@@ -8,7 +8,7 @@ import {
   SANDBOX_MODES,
   STRATEGY_NAMES,
 } from '../domain/settings.ts';
-import { EmailAddress, MessageTemplate, PathPattern, PersonName } from './commit-values.ts';
+import { EmailAddress, InputPattern, MessageTemplate, PathPattern, PersonName } from './commit-values.ts';
 import {
   AutoOrDuration,
   BranchName,
@@ -18,6 +18,7 @@ import {
   count,
   DeleteOrDuration,
   Duration,
+  NameOfGate,
   HostName,
   isUsableBranch,
   LaneName,
@@ -115,6 +116,11 @@ export const CHECKS_GATE_KEYS = {
   ignore_checks: optional(listOf(Text), 'Checks that PRs need but that never run on a candidate.', ['cla']),
   allow_skipped: optional(listOf(Text), 'Checks that count as passed when skipped.', ['docs']),
   start_timeout: usually(Duration, '10m', 'How long a check may take to appear before the lane is blocked.'),
+  reuse_head_checks: usually(
+    Switch,
+    false,
+    "Needs no run where a PR's head has the very tree of the candidate, and has passed these checks.",
+  ),
   trust_forks: usually(
     Switch,
     false,
@@ -140,6 +146,16 @@ const Gate = z.strictObject({
   ),
   candidate_refs: usually(DeleteOrDuration, 'delete', 'How long such a branch stays once it has served.'),
 });
+
+const NamedGate = z.strictObject({
+  inputs: listOf(InputPattern).meta({
+    description:
+      'Patterns, as in `.gitignore`, for what it depends on. It also gets every path that no gate and no `ungated` pattern claims.',
+    examples: [['/api/', '/lib/']],
+  }),
+  ...Gate.shape,
+});
+export type GateConfig = z.output<typeof Gate>;
 
 const Commit = z.strictObject({
   message: optional(
@@ -272,6 +288,16 @@ const Lane = z.strictObject({
     .meta({ shorthand: true })
     .prefault({})
     .describe('What judges a candidate. Text alone is its `command`. Only a `direct` lane needs none.'),
+  gates: optional(
+    z.record(NameOfGate, NamedGate),
+    `In place of \`gate\`: up to ${LIMITS.gates} gates, each under its name. Each takes every key of \`gate\`, and runs only when its inputs change.`,
+    { api: { command: 'make -C api test', inputs: ['/api/', '/lib/'] } },
+  ),
+  ungated: optional(
+    listOf(InputPattern),
+    "Patterns for the paths that no test depends on. A gate's own `inputs` win over them.",
+    ['/docs/', '*.md'],
+  ),
 });
 export type LaneConfig = z.output<typeof Lane>;
 

@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
 import { ExplainedError, UsageError } from '../domain/errors.ts';
+import type { GateName } from '../domain/inputs.ts';
 import type {
   AccessSettings,
   CommitSettings,
+  ConfiguredGate,
   DaemonSettings,
   DashboardSettings,
   GateSettings,
@@ -11,10 +13,11 @@ import type {
   SandboxSettings,
   WebhookSettings,
 } from '../domain/settings.ts';
+import { keyOfGate } from './gate-rules.ts';
 import { defaultStatePath, resolvePath, type Surroundings } from './paths.ts';
 import type { KeyPath, Problem } from './problems.ts';
 import { detectForge, parseRepo } from './repo-url.ts';
-import type { Config, LaneConfig } from './schema.ts';
+import type { Config, GateConfig, LaneConfig } from './schema.ts';
 import { usableSigningKey } from './signing-key.ts';
 import { readWebhookSecret } from './webhook-secret.ts';
 
@@ -45,20 +48,20 @@ function createReader(where: Surroundings, parent: KeyPath, problems: Problem[])
   };
 }
 
-function toSandbox(gate: LaneConfig['gate'], read: Reader): SandboxSettings {
+function toSandbox(gate: GateConfig, key: KeyPath, read: Reader): SandboxSettings {
   return {
     sandbox: gate.sandbox,
     network: gate.network,
     env: gate.env ?? {},
     passEnv: gate.pass_env ?? [],
     mounts: (gate.mounts ?? []).map(({ path, writable }, at) => ({
-      path: read.path(['gate', 'mounts', at], path) ?? path,
+      path: read.path([...key, 'mounts', at], path) ?? path,
       writable,
     })),
   };
 }
 
-function toGate(gate: LaneConfig['gate'], sandbox: SandboxSettings, read: Reader): GateSettings {
+function toGate(gate: GateConfig, sandbox: SandboxSettings, read: Reader): GateSettings {
   if (gate.checks !== undefined) {
     return {
       kind: 'checks',
@@ -68,6 +71,7 @@ function toGate(gate: LaneConfig['gate'], sandbox: SandboxSettings, read: Reader
       allowSkipped: gate.allow_skipped ?? [],
       startTimeoutMs: gate.start_timeout,
       trustForks: gate.trust_forks,
+      reuseHeadChecks: gate.reuse_head_checks,
     };
   }
   return {
@@ -134,11 +138,34 @@ function toResolveRules({ resolve = [] }: LaneConfig): ResolveRule[] {
 // Nothing runs the gate of a `direct` lane. Should anything ever try, it fails.
 const NO_GATE = { command: 'exit 1', sandbox: 'none' } as const;
 
+function toGates(
+  lane: LaneConfig,
+  read: Reader,
+): Pick<LaneSettings, 'gates' | 'ungated' | 'resolverSandbox' | 'candidateRefs'> {
+  function readGate(
+    name: GateName,
+    gate: GateConfig,
+    inputs: readonly string[],
+  ): [ConfiguredGate, SandboxSettings] {
+    const sandbox = toSandbox(gate, keyOfGate(name), read);
+    const candidateRefs = { prefix: gate.candidate_prefix, keepMs: gate.candidate_refs };
+    return [{ name, inputs, settings: toGate(gate, sandbox, read), candidateRefs }, sandbox];
+  }
+  const gateless = lane.strategy === 'direct' && (lane.gate.command ?? lane.gate.checks) === undefined;
+  const named = Object.entries(lane.gates ?? {}).map(([name, gate]) => readGate(name, gate, gate.inputs));
+  const [first, resolverSandbox] =
+    named[0] ?? readGate(undefined, gateless ? { ...lane.gate, ...NO_GATE } : lane.gate, []);
+  return {
+    gates: named.length > 0 ? named.map(([gate]) => gate) : [first],
+    ungated: lane.ungated ?? [],
+    resolverSandbox,
+    candidateRefs: first.candidateRefs,
+  };
+}
+
 function toLane(name: string, lane: LaneConfig, config: Config, read: Reader): LaneSettings | null {
   const access = toAccess(lane, read);
-  const gateless = lane.strategy === 'direct' && (lane.gate.command ?? lane.gate.checks) === undefined;
-  const gate = gateless ? { ...lane.gate, ...NO_GATE } : lane.gate;
-  const sandbox = toSandbox(gate, read);
+  const gates = toGates(lane, read);
   const commit = toCommit(lane, read);
   if (access === null) return null;
   const getsWebhooks = config.webhooks !== undefined && access.forge !== 'git';
@@ -167,9 +194,7 @@ function toLane(name: string, lane: LaneConfig, config: Config, read: Reader): L
     dashboardUrl: config.dashboard?.url?.href ?? null,
     flakeIssues: lane.flake_issues,
     access,
-    gate: toGate(gate, sandbox, read),
-    resolverSandbox: sandbox,
-    candidateRefs: { prefix: lane.gate.candidate_prefix, keepMs: lane.gate.candidate_refs },
+    ...gates,
   };
 }
 

@@ -25,7 +25,9 @@ export function unquotedOn(line: string): Advice | null {
       remedy: QUOTE_MESSAGE,
     };
   }
-  const pattern = /(?:^\s*-\s+|\bpaths:\s+(?:\[(?:[^\]]*?,)?\s*)?)([*!][^\s,\]]*)/.exec(line)?.[1];
+  const pattern = /(?:^\s*-\s+|\b(?:paths|inputs|ungated):\s+(?:\[(?:[^\]]*?,)?\s*)?)([*!][^\s,\]]*)/.exec(
+    line,
+  )?.[1];
   return pattern === undefined ? null : misreadPattern(pattern);
 }
 

@@ -34,9 +34,12 @@ function omissions(config: Config): Problem[] {
     return [{ path: ['lanes'], cause: 'There is no lane.', remedy: 'Add one, with its `repo` and `gate`.' }];
   }
   return lanes
-    .filter(([, { strategy, gate }]) => strategy !== 'direct' && (gate.command ?? gate.checks) === undefined)
-    .map(([name]) => ({
-      path: ['lanes', name, 'gate'],
+    .filter(
+      ([, { strategy, gate, gates = {} }]) =>
+        strategy !== 'direct' && (gate.command ?? gate.checks ?? Object.keys(gates)[0]) === undefined,
+    )
+    .map(([name, { gates }]) => ({
+      path: ['lanes', name, gates ? 'gates' : 'gate'],
       cause: 'The lane has no gate, so nothing could pass.',
       remedy: 'Give it a `command`, such as `gate: npm test`, or the `checks` of a forge.',
     }));

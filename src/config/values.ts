@@ -170,3 +170,13 @@ export const LaneName = z
       'Use up to 64 letters, digits, dots, dashes and underscores, with a letter or digit first.',
     ),
   );
+
+export const NameOfGate = z
+  .string()
+  .refine(
+    (name) => /^[A-Za-z0-9][\w.-]{0,63}$/.test(name),
+    because(
+      'cannot name a gate, since it becomes the name of a folder',
+      'Use up to 64 letters, digits, dots, dashes and underscores, with a letter or digit first.',
+    ),
+  );

@@ -15,10 +15,10 @@ function lineFor(event: LaneEvent): [message: string, fields: object] | null {
       return [event.type, { pr: event.pr, reason: event.reason }];
     case 'gate':
     case 'probe': {
-      const { run_id, prs, result, duration_ms, tests, reason } = event;
+      const { run_id, gate, prs, result, duration_ms, tests, reason } = event;
       return [
         event.type === 'gate' ? 'verdict' : 'probe',
-        { run_id, prs, result, duration_ms, tests: tests.slice(0, LOGGED_TESTS), reason },
+        { run_id, gate, prs, result, duration_ms, tests: tests.slice(0, LOGGED_TESTS), reason },
       ];
     }
     case 'merged':
@@ -31,7 +31,7 @@ function lineFor(event: LaneEvent): [message: string, fields: object] | null {
     case 'unstalled':
       return [event.type, { reason: event.reason }];
     case 'develop_green':
-      return [event.type, {}];
+      return [event.type, { gate: event.gate }];
     default:
       return null;
   }

@@ -1,7 +1,6 @@
-import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type EngineSettings, type LaneSettings, longestRetryMs } from '../domain/settings.ts';
+import { type EngineSettings, type LaneSettings } from '../domain/settings.ts';
 import { createCandidateRefs } from '../git/candidate-refs.ts';
 import { createLogReader } from '../gate/logs/log-reader.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
@@ -9,7 +8,7 @@ import type { Inspector } from '../lane/batch/batches.ts';
 import { createEngine, type LaneParts } from '../lane/engine.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, Engine } from '../ports/engine.ts';
-import type { Gate, RunLogs } from '../ports/gate.ts';
+import type { RunLogs } from '../ports/gate.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { RunResolver } from '../ports/resolver.ts';
 import type { Secrets } from '../ports/secrets.ts';
@@ -17,6 +16,7 @@ import type { Store } from '../ports/store.ts';
 import { openDatabase } from '../store/database.ts';
 import { createStore } from '../store/store.ts';
 import { continuedClock } from './continued-clock.ts';
+import { openGates } from './open-gates.ts';
 import { openRepository } from './open-repository.ts';
 import { systemClock } from './system-clock.ts';
 
@@ -103,7 +103,7 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
     clock,
     logger,
   });
-  const { remote, repository, checkouts } = mirror;
+  const { remote, repository } = mirror;
   const refs = createCandidateRefs({
     settings: lane.candidateRefs,
     lane: lane.name,
@@ -128,36 +128,22 @@ async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LanePar
     return createResolverRunner({ ...confined, ...own, secrets, clock, logger });
   }
 
-  async function openGate(): Promise<Gate> {
-    const common = { logs, secrets, clock, logger };
-    if (lane.gate.kind === 'command') {
-      const { createCommandGate } = await import('../gate/executors/local/gate.ts');
-      return createCommandGate({
-        ...common,
-        ...confined,
-        settings: lane.gate,
-        dir: join(dir, 'gate'),
-        checkouts,
-      });
-    }
-    assert(forge.host, 'the configuration allows checks only on a forge');
-    const { createChecksGate } = await import('../gate/executors/checks/gate.ts');
-    return createChecksGate({
-      ...common,
-      settings: lane.gate,
-      branch: async () => lane.branch ?? remote.defaultBranch(),
-      host: forge.host,
-      notes: store.notes(`checks/${lane.name}`),
-      pollIntervalMs: longestRetryMs(lane),
-      repository,
-      refs,
-    });
-  }
-
   try {
-    const gate = await openGate();
+    const gates = await openGates(lane, {
+      ...confined,
+      dir,
+      mirror,
+      refs,
+      logs,
+      secrets,
+      clock,
+      logger,
+      host: forge.host,
+      branch: async () => lane.branch ?? remote.defaultBranch(),
+      notes: store.notes(`checks/${lane.name}`),
+    });
     const resolver = mirror.resolver(await openRunner());
-    return { remote, repository, resolver, forge, gate, refs, tidy: () => mirror.tidy(), close };
+    return { ...gates, remote, repository, resolver, forge, refs, tidy: () => mirror.tidy(), close };
   } catch (error) {
     await close();
     throw error;

@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { InputRules } from '../domain/inputs.ts';
 import type { CommandGateSettings } from '../domain/settings.ts';
 import { createCommandGate } from '../gate/executors/local/gate.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
@@ -15,6 +16,8 @@ export interface Probe {
   readonly remote: Remote;
   /** Null on plain git. */
   readonly host: PullHost | null;
+  /** Fetches the branch, and lists its files. */
+  filesOf(branch: string, rules: InputRules): Promise<string[]>;
 }
 
 async function inScratchDir<Result>(work: (dir: string) => Promise<Result>): Promise<Result> {
@@ -28,7 +31,10 @@ export function withProbe<Result>(
 ): Promise<Result> {
   return inScratchDir(async (dir) => {
     const { mirror, forge, close } = await openRepository(dir, options);
-    return look({ remote: mirror.remote, host: forge.host }).finally(close);
+    const { remote } = mirror;
+    const filesOf: Probe['filesOf'] = async (branch, rules) =>
+      mirror.inputs(rules).files((await remote.fetch(branch, [])).tip.tree);
+    return look({ remote, host: forge.host, filesOf }).finally(close);
   });
 }
 

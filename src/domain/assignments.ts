@@ -1,10 +1,13 @@
 import type { RowId } from './ids.ts';
+import type { GateName } from './inputs.ts';
 
 /** One piece of work for a batch: the present base plus these rows. With no rows, a check of the base. */
 export interface Assignment {
   /** `land`: their tree has passed, so the batch only has to build it again. */
   readonly purpose: 'test' | 'land';
   readonly rows: readonly RowId[];
+  /** The gate to test them with. */
+  readonly gate?: GateName;
   /** For a probe, the only tests to run. */
   readonly probe?: readonly string[] | undefined;
   /** The first of `rows` that another batch is landing, and so is reading too. */

@@ -1,4 +1,5 @@
 import type { CommitSha, PrId, RowId, TreeHash } from './ids.ts';
+import type { GateName } from './inputs.ts';
 import type { Resolution } from './resolution.ts';
 import type { Row } from './rows.ts';
 
@@ -24,9 +25,17 @@ export interface Candidate {
   readonly steps: readonly CandidateStep[];
 }
 
+/** Which gate a candidate was built for, in a lane with `gates` or `ungated`. */
+export interface Scope {
+  readonly gate?: GateName;
+  /** For each of the candidate's trees, the hash of that gate's inputs. */
+  readonly inputs: Readonly<Record<string, TreeHash>>;
+}
+
 /** A candidate, with the branch's epoch and the gate's digest when it was built. It is stale once either changes. */
 export interface Built {
   readonly candidate: Candidate;
+  readonly scope?: Scope | undefined;
   readonly epoch: number;
   readonly digest: string;
 }
@@ -48,6 +57,18 @@ export interface Conflict extends Unresolved {
   readonly row: Row;
   /** The earlier rows that it conflicts with. If there are none, it conflicts with the base itself. */
   readonly rivals: readonly Row[];
+}
+
+/** The candidate as its gate sees it, with the hash of the gate's inputs in place of each tree. */
+export function asSeen({ candidate, scope }: Pick<Built, 'candidate' | 'scope'>): Candidate {
+  if (!scope) return candidate;
+  const seen = (tree: TreeHash): TreeHash => scope.inputs[tree] ?? tree;
+  const steps = candidate.steps.map((step) => ({
+    ...step,
+    treeBefore: seen(step.treeBefore),
+    treeAfter: seen(step.treeAfter),
+  }));
+  return { ...candidate, tree: seen(candidate.tree), steps };
 }
 
 export function sameRows(a: readonly RowId[], b: readonly RowId[]): boolean {

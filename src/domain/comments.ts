@@ -67,7 +67,7 @@ export function batchPullText(candidate: Candidate): { title: string; body: stri
 
 export function flakeIssue(flake: FlakeView): { title: string; body: string } {
   return {
-    title: `Flaky test: ${plainLine(flake.test, 150)}`,
+    title: `Flaky test: ${plainLine(flake.test, 150)}${flake.gate === undefined ? '' : ` (${flake.gate})`}`,
     body: paragraphs(
       'This test failed, and then passed with the very same PRs. Each time costs a gate run.',
       codeBlock(flake.test, 2000),

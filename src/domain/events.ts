@@ -26,6 +26,13 @@ const aboutRow = {
 };
 
 const failingTests = { tests: z.array(z.string()), tests_total: z.int() };
+const ofGate = { gate: z.string().optional().describe("The gate's name, where `gates` is used.") };
+const missingInputs = {
+  missing_inputs: z
+    .array(z.string())
+    .optional()
+    .describe('Paths that the log names, and that the gate was not given.'),
+};
 const advice = { reason: z.string(), remedy: z.string() };
 const obstacle = { cause: FaultCause, ...advice };
 
@@ -82,6 +89,7 @@ export const LaneEvent = z.discriminatedUnion('type', [
   }),
   event('gate', 'One gate run ended.', {
     run_id: z.string(),
+    ...ofGate,
     tree: TreeHash,
     result: RunResult,
     duration_ms: z.number(),
@@ -92,6 +100,7 @@ export const LaneEvent = z.discriminatedUnion('type', [
   }),
   event('probe', 'A run of only `tests` ended. It certifies nothing.', {
     run_id: z.string(),
+    ...ofGate,
     tree: TreeHash,
     prs: z.array(PrId),
     result: RunResult,
@@ -102,12 +111,15 @@ export const LaneEvent = z.discriminatedUnion('type', [
   }),
   event('flake', 'A test failed on `tree`, and then passed on that tree, or once all its PRs had landed.', {
     test: z.string(),
+    ...ofGate,
     tree: TreeHash,
     came_in_with: PrId.optional(),
   }),
   event('failed', 'The row will not land at this head.', {
     ...aboutRow,
     kind: FailureKind,
+    ...ofGate,
+    ...missingInputs,
     reason: z.string(),
     ...failingTests,
     paths: z.array(z.string()),
@@ -148,8 +160,13 @@ export const LaneEvent = z.discriminatedUnion('type', [
     expected: TreeHash,
     actual: TreeHash,
   }),
-  event('develop_red', 'The branch itself fails the gate.', { tree: TreeHash, ...failingTests }),
-  event('develop_green', 'The branch passes again.', { tree: TreeHash, ...failingTests }),
+  event('develop_red', 'The branch itself fails the gate.', {
+    tree: TreeHash,
+    ...ofGate,
+    ...missingInputs,
+    ...failingTests,
+  }),
+  event('develop_green', 'The branch passes again.', { tree: TreeHash, ...ofGate, ...failingTests }),
   event('blocked', 'A fault stops the whole lane. No row fails for it.', obstacle),
   event('unblocked', 'That fault has cleared.', obstacle),
   event('stalled', 'Rows are ready, and the lane keeps failing to land them.', advice),

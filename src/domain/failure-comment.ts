@@ -12,6 +12,7 @@ import type { EventOf } from './events.ts';
 import { shownExcerpt } from './failure-report.ts';
 import { shortSha } from './ids.ts';
 import { codeBlock, codeSpan, prose } from './markdown.ts';
+import { missingInputsAdvice } from './missing-inputs.ts';
 import { durationText } from './time.ts';
 import { namesTests } from './verdicts.ts';
 
@@ -38,11 +39,12 @@ export function failureComment(
   const log = text && codeBlock(text, Math.max(500, bodyLimit - OTHER_TEXT_CHARS), keep);
   const logTitle = keep === 'start' ? 'The log at the first failure' : 'The end of the log';
   return paragraphs(
-    `**merge-lane did not land ${codeSpan(shortSha(event.head_sha))}: ${headlineOf(event, setting)}.**`,
+    `**merge-lane did not land ${codeSpan(shortSha(event.head_sha))}: ${headlineOf(event, setting)}${event.gate === undefined ? '' : `, in the gate ${codeSpan(event.gate)}`}.**`,
     list(failedWhere(event), namesTests(event.tests) ? event.tests : [], event.tests_total),
     event.fails_with === undefined
       ? ''
       : `It fails together with ${names([event.fails_with])}, which landed before it.`,
+    event.missing_inputs ? missingInputsAdvice(event.gate, event.missing_inputs, codeSpan) : '',
     list('Conflicting paths', event.paths),
     rivals.length > 0 ? `They were changed by ${names(rivals)}.` : '',
     event.kind === 'refused' ? log : '',

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { prsOf, type Unresolved } from './candidates.ts';
 import type { EventOf, RowEventDraft } from './events.ts';
 import { type CommitSha, type PrId, prName, shortSha } from './ids.ts';
+import { gateField, gateLabel, type GateName } from './inputs.ts';
 import { LIMITS } from './limits.ts';
 import type { Row } from './rows.ts';
 import { type EndedRun, failureOf } from './runs.ts';
@@ -16,9 +17,11 @@ const NOTHING = { tests: [], tests_total: 0, paths: [], excerpt: '' };
 /** Leads with the tests that failed in every red run with the row, so that a flake cannot mislead its author. */
 export function testFailure(row: Row, confirmation: EndedRun, reds: readonly EndedRun[]): FailedDraft {
   const failure = confirmedFailure(confirmation);
+  const gate = confirmation.scope?.gate;
+  const { missingInputs } = confirmation.end;
   const lists = reds.flatMap((red) => failureOf(red) ?? []);
   const limitMs = failure.timedOut ? confirmation.limit?.ms : undefined;
-  const timedOut = `the gate timed out with it${limitMs ? `, after ${durationText(limitMs)}` : ''}`;
+  const timedOut = `${gateLabel(gate)} timed out with it${limitMs ? `, after ${durationText(limitMs)}` : ''}`;
   // A list that was cut short cannot show that a test passed.
   const whole = lists.filter((list) => list.testsTotal <= list.tests.length);
   const common = failure.tests.filter((test) => whole.every((list) => list.tests.includes(test)));
@@ -32,7 +35,9 @@ export function testFailure(row: Row, confirmation: EndedRun, reds: readonly End
   return {
     type: 'failed',
     kind: failure.timedOut ? 'timeout' : 'tests',
-    reason: (failure.timedOut ? timedOut : `it fails ${whatFailed(tests, total)}`) + together,
+    reason: (failure.timedOut ? timedOut : `it fails ${whatFailed(tests, total, gate)}`) + together,
+    ...gateField(gate),
+    ...(missingInputs?.length && { missing_inputs: [...missingInputs] }),
     tests,
     tests_total: total,
     ...(limitMs && { timeout_ms: limitMs }),
@@ -98,6 +103,7 @@ export function shownExcerpt({
   return { text: around, keep: around === excerpt ? 'end' : 'start' };
 }
 
-export function whatFailed(tests: readonly string[], total: number): string {
-  return namesTests(tests) ? firstOf(3, tests, total) : 'the gate';
+export function whatFailed(tests: readonly string[], total: number, gate: GateName): string {
+  if (!namesTests(tests)) return gateLabel(gate);
+  return firstOf(3, tests, total) + (gate === undefined ? '' : ` in ${gateLabel(gate)}`);
 }

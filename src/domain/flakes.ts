@@ -1,4 +1,4 @@
-import { rowsOf } from './candidates.ts';
+import { asSeen, rowsOf } from './candidates.ts';
 import { type EndedRun, failureOf } from './runs.ts';
 
 // How to read the reds whose rows have all landed in the end.
@@ -16,7 +16,8 @@ export function repeatsFlake(red: EndedRun, innocent: readonly EndedRun[]): bool
 
 /** The tests that flaked. One that failed whenever that tree was run, twice or more, was more likely mended by a later PR. */
 export function flakyTestsOf(red: EndedRun, innocent: readonly EndedRun[]): readonly string[] {
-  const onTree = innocent.filter(({ candidate }) => candidate.tree === red.candidate.tree);
+  const { tree } = asSeen(red);
+  const onTree = innocent.filter((run) => asSeen(run).tree === tree);
   const failedEachTime = (test: string): boolean =>
     onTree.length > 1 && onTree.every((run) => failureOf(run)?.tests.includes(test));
   return failureOf(red)?.tests.filter((test) => !failedEachTime(test)) ?? [];

@@ -18,9 +18,11 @@ export interface BatchPull {
 }
 
 export interface RedBase {
+  /** As the gate sees it. */
   readonly tree: TreeHash;
   readonly digest: string;
   readonly tests: readonly string[];
+  readonly missingInputs?: readonly string[] | undefined;
   readonly sinceMs: number;
 }
 
@@ -30,8 +32,32 @@ export interface Mismatch {
   readonly sinceMs: number;
 }
 
-/** What a lane stores besides its rows, runs and plans. The names are part of the database's format. */
-export interface LaneState {
+/** How the branch stands with one gate. */
+export interface StoredHealth {
+  /** The base was red once, and is due its rerun. */
+  readonly baseSuspect: TreeHash | null;
+  readonly baseRed: RedBase | null;
+  /** Reds begun before this event were gathered on a red base, and prove nothing. */
+  readonly voidBeforeSeq: number;
+  /** A landing left the branch on a tree that has not passed. */
+  readonly unproven: boolean;
+  readonly mismatch: Mismatch | null;
+}
+
+export const FRESH_HEALTH: StoredHealth = {
+  baseSuspect: null,
+  baseRed: null,
+  voidBeforeSeq: 0,
+  unproven: false,
+  mismatch: null,
+};
+
+/**
+ * What a lane stores besides its rows, runs and plans, with the health of an unnamed gate. The names are part of the
+ * database's format.
+ */
+export interface LaneState extends StoredHealth {
+  readonly namedGates: readonly (StoredHealth & { readonly gate: string })[];
   readonly paused: { readonly reason: string } | null;
   readonly blocked: {
     readonly cause: FaultCause;
@@ -41,14 +67,6 @@ export interface LaneState {
     readonly sinceMs: number;
   } | null;
   readonly stalled: (Stall & { readonly sinceMs: number }) | null;
-  /** The base was red once, and is due its rerun. */
-  readonly baseSuspect: TreeHash | null;
-  readonly baseRed: RedBase | null;
-  /** Reds begun before this event were gathered on a red base, and prove nothing. */
-  readonly voidBeforeSeq: number;
-  /** A landing left the branch on a tree that has not passed. */
-  readonly unproven: boolean;
-  readonly mismatch: Mismatch | null;
   /** Where rows land one at a time, the row whose turn it is. */
   readonly front: RowId | null;
   readonly batchPull: BatchPull | null;
@@ -58,11 +76,8 @@ export const FRESH_STATE: LaneState = {
   paused: null,
   blocked: null,
   stalled: null,
-  baseSuspect: null,
-  baseRed: null,
-  voidBeforeSeq: 0,
-  unproven: false,
-  mismatch: null,
+  ...FRESH_HEALTH,
+  namedGates: [],
   front: null,
   batchPull: null,
 };

@@ -14,6 +14,7 @@ export const LIMITS = {
   excerptBytes: 16 * KiB,
   excerptLines: 150,
   idsPerEvent: 200,
+  gates: 256,
   resolveRules: 64,
   resolverMs: 10 * 60_000,
   dependencies: 32,

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Candidate } from './candidates.ts';
 import type { BatchId, CommitSha, RowId, RunId, TreeHash } from './ids.ts';
-import type { Certificate } from './runs.ts';
+import type { Proof } from './runs.ts';
 import type { LandingMode, MergeMethodName } from './settings.ts';
 
 /** How long a merge whose reply was lost holds the lane's other landings. */
@@ -20,7 +20,9 @@ export interface Write {
 export interface LandingPlan extends Candidate {
   readonly id: number;
   readonly batchId: BatchId;
-  readonly runId: RunId;
+  /** The latest of the runs that it rests on. */
+  readonly runId?: RunId | undefined;
+  readonly gates?: Proof['gates'];
   readonly mode: Exclude<LandingMode, 'auto'>;
   /** Missing in plans of format 1, which are all of merges. */
   readonly method?: MergeMethodName;
@@ -31,12 +33,13 @@ export interface LandingPlan extends Candidate {
 
 export function planLanding(
   candidate: Candidate,
-  proof: Certificate,
+  { tree, certificate, gates }: Proof,
   made: Pick<LandingPlan, 'id' | 'batchId' | 'mode' | 'method'>,
 ): LandingPlan {
-  // A batch builds several trees, so a sibling's certificate could reach this point.
-  assert.equal(proof.tree, candidate.tree, 'the certificate is for another tree');
-  return { ...candidate, ...made, runId: proof.runId, write: null, landed: [] };
+  // A batch builds several trees, so a sibling's proof could reach this point.
+  assert.equal(tree, candidate.tree, 'the proof is for another tree');
+  const runId = certificate?.byHeadChecks ? undefined : certificate?.runId;
+  return { ...candidate, ...made, runId, gates, write: null, landed: [] };
 }
 
 export function isInDoubt(plan: LandingPlan, nowMs: number): boolean {

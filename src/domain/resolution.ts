@@ -1,5 +1,5 @@
-import ignore from 'ignore';
 import * as z from 'zod';
+import { matcherOf } from './inputs.ts';
 import type { ResolveRule } from './settings.ts';
 
 export interface ConflictingPath {
@@ -27,7 +27,7 @@ export function assignRules(
   const assigned = new Set<string>();
   let rest = conflicts;
   for (const rule of rules) {
-    const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(rule.paths);
+    const patterns = matcherOf(rule.paths);
     const matched = new Set(rest.filter(({ path }) => patterns.ignores(path)));
     rest = rest.filter((conflict) => !matched.has(conflict));
     const paths = [...matched].filter((conflict) => canResolve(rule, conflict)).map(({ path }) => path);

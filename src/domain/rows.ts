@@ -74,7 +74,7 @@ export interface Row {
   readonly onBranch: boolean;
   /** The unlanded PRs that it last clashed with. */
   readonly clashedWith: readonly PrId[];
-  /** The red base on which it has had its one try alone. */
+  /** The red base, as the red gate sees it, on which it has had its one try alone. */
   readonly triedOn: TreeHash | null;
   /** Noted before the lane adds a merge to the PR's branch, so that the new head is known for its own. */
   readonly expects: {

@@ -1,5 +1,6 @@
 import { prsOf } from './candidates.ts';
 import type { EventDraft } from './events.ts';
+import { gateField } from './inputs.ts';
 import type { Run } from './runs.ts';
 import type { Verdict } from './verdicts.ts';
 
@@ -9,6 +10,7 @@ export function endOfRun(run: Run, verdict: Verdict, atMs: number): EventDraft {
   const tests = [...(failure?.tests ?? [])];
   const common = {
     run_id: run.id,
+    ...gateField(run.scope?.gate),
     tree: run.candidate.tree,
     result: verdict.result,
     duration_ms: Math.round(atMs - run.startedAtMs),

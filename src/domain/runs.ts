@@ -1,8 +1,9 @@
-import type { Candidate } from './candidates.ts';
+import type { Candidate, Scope } from './candidates.ts';
 import type { CandidateFault } from './errors.ts';
 import type { BatchId, CommitSha, PrId, RowId, RunId, TreeHash } from './ids.ts';
 import type { TimeLimit } from './time-limits.ts';
 import type { Failure, Verdict } from './verdicts.ts';
+import type { GateView } from './views.ts';
 
 export interface RunEnd {
   readonly seq: number;
@@ -15,6 +16,8 @@ export interface RunEnd {
   readonly builtOn?: readonly RowId[] | undefined;
   /** The PR that the candidate's last row is known to break with. */
   readonly failsWith?: PrId | undefined;
+  /** The paths that the failure names, and that the gate was not given. */
+  readonly missingInputs?: readonly string[] | undefined;
   /** The failing tests whose files a recent PR has changed, should they turn out to be flaky. */
   readonly origins?: readonly (readonly [test: string, pr: PrId])[] | undefined;
 }
@@ -24,6 +27,7 @@ export interface Run {
   readonly batchId: BatchId;
   readonly digest: string;
   readonly candidate: Candidate;
+  readonly scope?: Scope | undefined;
   /** A run that an earlier release stored has none. */
   readonly limit?: TimeLimit;
   /** For a probe, the tests that it was asked to run. */
@@ -34,7 +38,7 @@ export interface Run {
 }
 
 /** A run that has just ended, before it is recorded. */
-export interface RunOutcome extends Pick<RunEnd, 'verdict' | 'hinted' | 'builtOn' | 'failsWith' | 'origins'> {
+export interface RunOutcome extends Omit<RunEnd, 'seq' | 'atMs' | 'isNew'> {
   readonly run: Run;
   /** For an error that another try would only repeat. */
   readonly fault?: CandidateFault;
@@ -52,14 +56,14 @@ export function failureOf({ end }: Pick<Run, 'end'>): Failure | null {
 
 /** A certificate holds for one gate, on the same inputs, under the same settings. */
 export interface CertificateKey {
-  /** Null for a lane's only gate. */
+  /** Null for a whole tree. */
   readonly gate: string | null;
   /** The hash of the files that the gate sees. */
   readonly inputs: TreeHash;
   readonly digest: string;
 }
 
-/** The durable record that a tree passed a gate. */
+/** The durable record that a tree passed a gate, or with `gates`, that it passed all of them. */
 export interface Certificate {
   readonly tree: TreeHash;
   readonly digest: string;
@@ -67,4 +71,16 @@ export interface Certificate {
   readonly runId: RunId;
   readonly prs: readonly PrId[];
   readonly atMs: number;
+  /** No run was made: `commit` is a PR's head, which passed its own checks. */
+  readonly byHeadChecks?: true;
+  readonly gates?: readonly GateView[];
+}
+
+/** What lets a candidate land. */
+export interface Proof {
+  readonly tree: TreeHash;
+  /** The newest of the certificates. None if every gate is red on the branch. */
+  readonly certificate: Certificate | undefined;
+  /** Left out for a plain gate. */
+  readonly gates?: readonly GateView[] | undefined;
 }

@@ -1,3 +1,4 @@
+import type { GateName, InputRules } from './inputs.ts';
 import { LANE_IDENTITY, type Person } from './people.ts';
 import type { Timeout } from './time-limits.ts';
 
@@ -49,6 +50,7 @@ export interface ChecksGateSettings {
   readonly allowSkipped: readonly string[];
   readonly startTimeoutMs: number;
   readonly trustForks: boolean;
+  readonly reuseHeadChecks: boolean;
 }
 
 export type GateSettings = CommandGateSettings | ChecksGateSettings;
@@ -91,7 +93,7 @@ export interface AccessSettings {
 }
 
 /** The settings that `src/lane/` uses. The rest are for its adapters. */
-export interface LaneConfig {
+export interface LaneConfig extends InputRules {
   readonly name: string;
   /** Null: the repository's default branch. */
   readonly branch: string | null;
@@ -126,12 +128,24 @@ export function longestRetryMs({ pollIntervalMs }: Pick<LaneConfig, 'pollInterva
   return Math.min(pollIntervalMs, 30_000);
 }
 
+export interface ConfiguredGate {
+  readonly name: GateName;
+  readonly inputs: readonly string[];
+  readonly settings: GateSettings;
+  readonly candidateRefs: CandidateRefSettings;
+}
+
 export interface LaneSettings extends LaneConfig {
   readonly access: AccessSettings;
-  readonly gate: GateSettings;
+  readonly gates: readonly ConfiguredGate[];
   /** For the `run` rules of `resolve`. A lane with a checks gate has it too. */
   readonly resolverSandbox: SandboxSettings;
+  /** For batch PRs. */
   readonly candidateRefs: CandidateRefSettings;
+}
+
+export function hasChecksGate({ gates }: Pick<LaneSettings, 'gates'>): boolean {
+  return gates.some(({ settings }) => settings.kind === 'checks');
 }
 
 export interface EngineSettings {

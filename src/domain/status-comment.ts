@@ -1,9 +1,10 @@
 import { howToQueue, howToRetry, linkTo, names, paragraphs, type Setting } from './comment-parts.ts';
+import { describeGate, inOrderOfInterest } from './gate-views.ts';
 import { type CommitSha, type PrId, shortSha } from './ids.ts';
 import { codeSpan, plainLine, prose } from './markdown.ts';
 import { awaitsRetry, type Row } from './rows.ts';
 import { asSentence } from './sentences.ts';
-import type { RowState } from './views.ts';
+import type { GateView, RowState } from './views.ts';
 
 // What a PR shows of its row: one comment, and a commit status. Both are rewritten only when they would read
 // differently, so numbers are rounded here.
@@ -12,6 +13,7 @@ const MINUTE_MS = 60_000;
 const ROUND_MINUTES = [2, 5, 10, 15, 20, 30, 45, 60, 90];
 const EXACT_POSITIONS = 10;
 const STATUS_CHARS = 120;
+const LISTED_GATES = 30;
 
 export interface Progress {
   readonly row: Row;
@@ -26,6 +28,7 @@ export interface Progress {
   readonly batchPull: number | null;
   /** The commit that brought it to the branch. */
   readonly commit: CommitSha | null;
+  readonly gates?: readonly GateView[] | undefined;
 }
 
 /** `gist` leaves out what changes often and matters little. */
@@ -144,7 +147,21 @@ export function statusComment(progress: Progress, setting: Setting): Shown {
     setting.commands && '`/lane help` lists the commands',
   ];
   const list = facts.flatMap((fact) => (fact ? `- ${fact}` : [])).join('\n');
-  return { gist: `${gist} ${facts[0]}`, text: paragraphs(gist, list, footer.filter(Boolean).join(' · ')) };
+  return {
+    gist: `${gist} ${facts[0]}`,
+    text: paragraphs(gist, list, gateList(progress.gates ?? [], setting), footer.filter(Boolean).join(' · ')),
+  };
+}
+
+function gateList(gates: readonly GateView[], setting: Setting): string {
+  const lines = inOrderOfInterest(gates)
+    .slice(0, LISTED_GATES)
+    .map((view) => {
+      const page = view.run_id && linkTo(setting, { run: view.run_id });
+      return `- ${view.gate === null ? 'The gate' : codeSpan(view.gate)}: ${describeGate(view, (run) => (page ? `[${run}](${page})` : run))}`;
+    });
+  const more = gates.length > LISTED_GATES ? [`- and ${gates.length - LISTED_GATES} more`] : [];
+  return lines.length > 0 ? paragraphs('Gates:', [...lines, ...more].join('\n')) : '';
 }
 
 export function commitStatus(progress: Progress): CommitStatus {

@@ -1,4 +1,4 @@
-import type { Candidate } from './candidates.ts';
+import { asSeen, type Candidate } from './candidates.ts';
 import type { Probe, Trial } from './facts.ts';
 import type { RowId, TreeHash } from './ids.ts';
 import { reproducedBy } from './probes.ts';
@@ -12,7 +12,7 @@ export function isOpen(status: RowStatus): boolean {
   return status !== 'landed' && status !== 'failed' && status !== 'gone';
 }
 
-/** The lane as it is now, against which an earlier run is read. */
+/** The lane as it is now, against which an earlier run is read. Each tree is as one gate sees it. */
 export interface Present {
   readonly baseTree: TreeHash | null;
   statusOf(row: RowId): RowStatus;
@@ -50,7 +50,8 @@ export function relevanceOf(candidate: Candidate, present: Present): Relevance {
 }
 
 export function trialOf(run: EndedRun, present: Present): Trial {
-  const relevance = relevanceOf(run.candidate, present);
+  const seen = asSeen(run);
+  const relevance = relevanceOf(seen, present);
   const failure = failureOf(run);
   const tests = failure ? namedTests(failure) : [];
   // Each field is named, because this runs for every run at every decision, and a spread is several times slower.
@@ -61,8 +62,8 @@ export function trialOf(run: EndedRun, present: Present): Trial {
     lostOnlyCulprits: relevance.lostOnlyCulprits,
     onPassedTree: relevance.onPassedTree,
     result: failure ? 'red' : 'green',
-    tree: run.candidate.tree,
-    passed: present.passed(run.candidate.tree),
+    tree: seen.tree,
+    passed: present.passed(seen.tree),
     startedSeq: run.startedSeq,
     startedAtMs: run.startedAtMs,
     endedSeq: run.end.seq,
@@ -95,13 +96,13 @@ export function trialIfRed(candidate: Candidate, present: Present): Trial {
 }
 
 export function probeOf(run: EndedRun, present: Present): Probe {
-  const { probe: asked = [], candidate, end } = run;
+  const { probe: asked = [], end } = run;
   const failure = failureOf(run);
   return {
     ...trialOf(run, present),
     result: end.verdict.result === 'green' ? 'green' : 'red',
     asked,
     tests: failure ? reproducedBy(failure, asked) : [],
-    treeBefore: candidate.steps.at(-1)?.treeBefore ?? null,
+    treeBefore: asSeen(run).steps.at(-1)?.treeBefore ?? null,
   };
 }

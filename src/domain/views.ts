@@ -19,6 +19,20 @@ export const RowState = z.enum([
 ]);
 export type RowState = z.infer<typeof RowState>;
 
+export const GateView = z.object({
+  gate: z.string().nullable().describe('Null for a plain `gate` with `ungated`.'),
+  state: z
+    .enum(['ran', 'reused', 'head_checks', 'red', 'running', 'needed'])
+    .describe(
+      "`ran`: it passed in a run with these PRs. `reused`: an earlier run on the same inputs vouches for it. `head_checks`: a PR's own checks do. `red`: it fails on the branch, and these PRs leave its inputs as they are.",
+    ),
+  run_id: z.string().nullable(),
+  inputs: TreeHash.nullable().describe('The hash of its inputs; null for a row that has not landed.'),
+});
+export type GateView = z.infer<typeof GateView>;
+
+const gates = z.array(GateView).optional().describe('With `gates` or `ungated`: the evidence for each gate.');
+
 export const RowView = z.object({
   row_id: z.int(),
   pr: PrId,
@@ -44,6 +58,7 @@ export const RowReport = RowView.extend({
   meta: z.json(),
   final: z.boolean(),
   run_ids: z.array(z.string()).describe('The gate runs that held this row, oldest first.'),
+  gates,
   events: z.array(LaneEvent),
   earlier: z
     .array(
@@ -60,6 +75,7 @@ export const BatchView = z.object({
   slot: z.int(),
   state: z.string().describe('Its state on the batch statechart.'),
   prs: z.array(PrId).describe('The rows in hand; none for a check of the base.'),
+  gate: z.string().optional().describe('The named gate that it runs.'),
   why: z.string(),
   started_at: z.iso.datetime(),
   tree: TreeHash.nullable(),
@@ -72,6 +88,7 @@ export type BatchView = z.infer<typeof BatchView>;
 export const Alert = z.object({
   type: z.enum(['blocked', 'develop_red', 'tree_mismatch', 'stalled']),
   cause: FaultCause.optional(),
+  gate: z.string().optional().describe('The named gate that is red.'),
   reason: z.string(),
   remedy: z.string(),
   since: z.iso.datetime(),
@@ -101,11 +118,17 @@ export const CertificateView = z.object({
   run_id: z.string(),
   prs: z.array(PrId),
   at: z.iso.datetime(),
+  head_checks: z
+    .boolean()
+    .optional()
+    .describe("The checks of a PR's head stood in, so `run_id` names no run."),
+  gates,
 });
 export type CertificateView = z.infer<typeof CertificateView>;
 
 export const FlakeView = z.object({
   test: z.string(),
+  gate: z.string().optional(),
   count: z.int(),
   trees: z.array(TreeHash),
   last_seen: z.iso.datetime(),
@@ -135,7 +158,7 @@ export const PlanView = z.object({
   landing: z.string(),
   why: z.string(),
   candidate: z
-    .object({ commit: CommitSha, tree: TreeHash, prs: z.array(PrId), certified: z.boolean() })
+    .object({ commit: CommitSha, tree: TreeHash, prs: z.array(PrId), certified: z.boolean(), gates })
     .nullable(),
   steps: z.array(
     z.object({
@@ -164,6 +187,7 @@ export const AuditView = z.object({
       status: z.enum(['certified', 'step', 'outside']),
       run_id: z.string().nullable(),
       prs: z.array(PrId),
+      gates,
     }),
   ),
 });

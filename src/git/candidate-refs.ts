@@ -16,6 +16,8 @@ const Published = z.object({
   purpose: z.enum(['gate', 'batch']),
   commit: CommitSha,
   releasedAtMs: z.number().nullable(),
+  /** Where its gate's setting is not the lane's. */
+  keepMs: z.number().optional(),
 });
 type Published = z.infer<typeof Published>;
 
@@ -55,10 +57,13 @@ export function createCandidateRefs(setup: {
     }
   }
 
-  async function publish(purpose: Published['purpose'], commit: CommitSha): Promise<string> {
+  async function publish(purpose: Published['purpose'], commit: CommitSha, own = settings): Promise<string> {
+    const keep = own.keepMs !== settings.keepMs && { keepMs: own.keepMs };
     for (let names = 1; ; names += 1) {
-      const branch = `${settings.prefix}${owner}/${purpose}-${commit}${names > 1 ? `-${names}` : ''}`;
-      const outcome = await inTurn(branch, () => create(branch, { purpose, commit, releasedAtMs: null }));
+      const branch = `${own.prefix}${owner}/${purpose}-${commit}${names > 1 ? `-${names}` : ''}`;
+      const outcome = await inTurn(branch, () =>
+        create(branch, { purpose, commit, releasedAtMs: null, ...keep }),
+      );
       if (outcome.kind === 'pushed') return branch;
       // A branch that someone has pushed to is theirs, and the same rows always give the same commit.
       if (outcome.kind !== 'stale' || names === NAMES_PER_COMMIT) throw publishFault(branch, outcome);
@@ -69,7 +74,8 @@ export function createCandidateRefs(setup: {
   async function deleteIfDue(branch: string): Promise<boolean> {
     const noted = read(branch);
     if (!noted || noted.releasedAtMs === null) return true;
-    if (settings.keepMs > 0 && clock.nowMs() < noted.releasedAtMs + settings.keepMs) return true;
+    const { keepMs = settings.keepMs } = noted;
+    if (keepMs > 0 && clock.nowMs() < noted.releasedAtMs + keepMs) return true;
     const outcome = await remote.push({ branch, from: noted.commit, to: null });
     // A branch that someone has moved holds their work now, and is no longer the lane's to delete.
     if (outcome.kind === 'pushed' || outcome.kind === 'stale') notes.delete(notePrefix + branch);

@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { LaneFault } from '../domain/errors.ts';
+import type { GateName, InputRules } from '../domain/inputs.ts';
 import { secretsOf } from '../domain/repo-address.ts';
 import { type AccessSettings, type CommitSettings, DEFAULT_COMMIT } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
-import type { Checkouts, Remote, Repository } from '../ports/repository.ts';
+import type { Checkouts, Inputs, Remote, Repository } from '../ports/repository.ts';
 import type { Resolver, RunResolver } from '../ports/resolver.ts';
 import type { GitLogin, Secrets } from '../ports/secrets.ts';
 import { resolveAddress } from './address.ts';
@@ -13,6 +14,8 @@ import { createCheckouts } from './checkout/checkouts.ts';
 import { createCommitter } from './committer.ts';
 import { sealedEnv, transportEnv } from './environment.ts';
 import { asDiskFault } from './faults.ts';
+import { readCommit } from './history.ts';
+import { createInputTrees } from './input-trees.ts';
 import { createLauncher } from './launcher.ts';
 import { createMaintenanceLock } from './maintenance-lock.ts';
 import { createModules } from './modules.ts';
@@ -47,6 +50,8 @@ export interface Mirror {
   readonly repository: Repository;
   readonly remote: Remote;
   readonly checkouts: Checkouts;
+  /** `checkoutsFor` uses the same folders, and puts only that gate's inputs in them, with no `.git`. */
+  inputs(rules: InputRules): Inputs & { checkoutsFor(gate: GateName): Checkouts };
   /** `run` is null if no rule has a command. */
   resolver(run: RunResolver | null): Resolver;
   /**
@@ -128,6 +133,18 @@ function wire(options: MirrorOptions): Mirror {
     checkouts: {
       prepare: (request, signal) => lock.use(() => checkouts.prepare(request, signal)),
       discard: (isInUse) => checkouts.discard(isInUse),
+    },
+    inputs(rules) {
+      const trees = createInputTrees(store.git, rules);
+      const checkoutsFor = (gate: GateName): Checkouts => ({
+        prepare: (request, signal) =>
+          lock.use(async () => {
+            const { tree } = await readCommit(store.git, request.commit);
+            return checkouts.prepare({ ...request, part: await trees.commit(tree, gate) }, signal);
+          }),
+        discard: (isInUse) => checkouts.discard(isInUse),
+      });
+      return { ...trees, checkoutsFor };
     },
     resolver: (run) =>
       createResolver({ store, checkouts: forResolver, scratch: join(dir, 'resolver', 'scratch'), run }),

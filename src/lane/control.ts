@@ -1,7 +1,6 @@
 import { LaneFault, Refusal } from '../domain/errors.ts';
 import type { LaneControl } from '../ports/engine.ts';
 import type { LaneStore } from '../ports/store.ts';
-import type { Learning } from './evidence/learning.ts';
 import { type MergeRequestDeps, requestMerge } from './landing/request-merge.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { orRefusal } from './queue/pinning.ts';
@@ -14,7 +13,6 @@ import { certificateView, type StatusDeps, statusOf } from './views/status.ts';
 
 interface Parts {
   readonly store: Pick<LaneStore, 'runs'>;
-  readonly learning: Pick<Learning, 'flakes'>;
   readonly onForge: boolean;
   readonly poller: Pick<Poller, 'now'>;
   readonly hints: Pick<Hints, 'add'>;
@@ -25,7 +23,7 @@ interface Parts {
 export function controlOf(
   deps: Parts & MergeRequestDeps & StatusDeps & PreviewDeps & AuditDeps,
 ): LaneControl {
-  const { store, intake, queue, backoff, health, branch, certificates, poller } = deps;
+  const { store, intake, queue, backoff, health, branch, gates, poller } = deps;
   const { name } = deps.config;
   /** A store that cannot take a request stops the lane as well, and `status` must say so. */
   function reportIfUnstored(error: unknown): never {
@@ -62,8 +60,13 @@ export function controlOf(
     row: (pr) => ({ ...reportOf(deps, intake.latestRow(pr)), lane: name }),
     run: (id) => store.runs.get(id),
     branchName: () => answer(() => branch.resolveName()),
-    certificate: (tree) => certificateView(name, certificates.get(tree), deps.clock),
-    flakes: () => deps.learning.flakes(),
+    certificate(tree) {
+      const { tip } = branch;
+      const certificate =
+        gates.keptCertificate(tree) ?? (tip?.tree === tree ? gates.certificateOf(tip, []) : null);
+      return certificateView(name, certificate, deps.clock);
+    },
+    flakes: () => gates.all.flatMap(({ learning }) => learning.flakes()).sort((a, b) => b.count - a.count),
     plan: (requests) => answer(() => preview(deps, requests)),
     audit: (limit) =>
       answer(async () => ({ lane: name, ...(await audit(deps, await branch.resolveName(), limit)) })),

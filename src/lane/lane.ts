@@ -1,6 +1,7 @@
 import type { Candidate } from '../domain/candidates.ts';
 import type { Strategy } from '../domain/facts.ts';
 import type { PrId, RowId, TreeHash } from '../domain/ids.ts';
+import type { GateName } from '../domain/inputs.ts';
 import type { BatchPull } from '../domain/lane-state.ts';
 import { NO_LABEL_RANK } from '../domain/ranks.ts';
 import type { Row } from '../domain/rows.ts';
@@ -12,7 +13,7 @@ import type { Authorizer, LaneControl } from '../ports/engine.ts';
 import type { Forge } from '../ports/forge.ts';
 import type { Gate } from '../ports/gate.ts';
 import type { Logger } from '../ports/logger.ts';
-import type { CandidateRefs, Remote, Repository } from '../ports/repository.ts';
+import type { CandidateRefs, Inputs, Remote, Repository } from '../ports/repository.ts';
 import type { Resolver } from '../ports/resolver.ts';
 import type { LaneStore } from '../ports/store.ts';
 import { Batches, type Inspector } from './batch/batches.ts';
@@ -27,10 +28,9 @@ import { Rewrites } from './branch/rewrites.ts';
 import { BranchTracker } from './branch/tracker.ts';
 import { updateRows } from './branch/update-rows.ts';
 import { controlOf } from './control.ts';
-import { Certificates } from './evidence/certificates.ts';
 import { FaultSearch } from './evidence/fault-search.ts';
-import { Learning } from './evidence/learning.ts';
-import { EvidenceStore } from './evidence/store.ts';
+import { Gates, type LaneGate } from './evidence/gates.ts';
+import { RowGates } from './evidence/row-gates.ts';
 import { LaneBackoff } from './journal/backoff.ts';
 import { Journal } from './journal/journal.ts';
 import { createAssemble } from './landing/assemble.ts';
@@ -58,7 +58,7 @@ import { RowIntake } from './queue/intake.ts';
 import { Landed } from './queue/landed.ts';
 import { Queue } from './queue/queue.ts';
 import { Coordinator } from './schedule/coordinator.ts';
-import { eligibleRows } from './schedule/eligibility.ts';
+import { eligibleRows, unreadRows } from './schedule/eligibility.ts';
 import { limitOf } from './schedule/facts.ts';
 import { isAtRest } from './schedule/holds.ts';
 import type { Slots } from './schedule/slots.ts';
@@ -68,6 +68,7 @@ import { Hints } from './sync/hints.ts';
 import { poll } from './sync/poll.ts';
 import { Poller } from './sync/poller.ts';
 import { createForgeSync, type ForgeSync } from './sync/forge-sync.ts';
+import { gatesOfRow } from './views/row-gates.ts';
 import { observeRows } from './views/rows.ts';
 
 export interface LaneAdapters {
@@ -75,7 +76,8 @@ export interface LaneAdapters {
   readonly repository: Repository;
   readonly resolver: Resolver;
   readonly forge: Forge;
-  readonly gate: Gate;
+  readonly gates: ReadonlyMap<GateName, Gate>;
+  readonly inputs: Inputs;
   readonly refs: CandidateRefs;
   /** Reclaims disk. It runs beside the batches, and holds none of them up. */
   readonly tidy: () => Promise<void>;
@@ -114,7 +116,7 @@ export interface Lane {
  * built before it, and its parameter type picks the ones that it may use.
  */
 export function createLane(options: LaneOptions): Lane {
-  const { config, store, forge, gate, repository, clock, logger, slots } = options;
+  const { config, store, forge, repository, clock, logger, slots } = options;
   const { host } = forge;
   const stop = new AbortController();
   const given = {
@@ -122,7 +124,7 @@ export function createLane(options: LaneOptions): Lane {
     host,
     onForge: host !== null,
     rules: host?.rules ?? null,
-    admitsForks: gate.admitsForks,
+    admitsForks: [...options.gates.values()].every((gate) => gate.admitsForks),
     notes: store.notes,
     stopping: stop.signal,
     changed: (): void => slots.reschedule(),
@@ -132,22 +134,23 @@ export function createLane(options: LaneOptions): Lane {
     readCommands: async (prs: readonly PrId[]): Promise<void> => sync?.intake.readCommands(prs),
     rowsInDoubt: (): Set<RowId> => plans.rowsInDoubt(),
     isWriting: (): boolean => plans.isWriting,
-    limitOf: (candidate: Candidate): TimeLimit => limitOf(upToBatch, candidate),
+    limitOf: (gate: LaneGate, seen: Candidate): TimeLimit => limitOf(upToBatch, gate, seen),
     eligibleRows: (): readonly Row[] => eligibleRows(upToBatch),
-    redsCountFromSeq: (): number => health.redsCountFromSeq,
+    unreadRows: (): readonly Row[] => unreadRows(upToBatch),
+    redsCountFromSeq: (gate: GateName): number => health.redsCountFromSeq(gate),
     onBaseMoved: (): Promise<void> => stalls.baseMoved(),
     onLanded: (): void => stalls.reset(),
     onLandingFailed: (reason: string): void => stalls.landingFailed(reason),
-    onPassedTreeLanded: (tree: TreeHash): void =>
-      lifecycle.trackChore(gate.landed(tree), 'kept paths were not carried over'),
+    onPassedInputsLanded: ({ adapter }: LaneGate, inputs: TreeHash): void =>
+      lifecycle.trackChore(adapter.landed(inputs), 'kept paths were not carried over'),
   };
 
   const journal = new Journal(store, logger, given.changed);
   const backoff = new LaneBackoff({ ...given, journal, pollIntervalMs: longestRetryMs(config) });
 
   function onEnd(row: RowId, ending: Ending): void {
-    learning.noteEnding(queue.rows.get(row), ending);
-    for (const part of [gateFaults, landingFaults, retries, authorizations]) part.forget(row);
+    gates.noteEnding(queue.rows.get(row), ending, rowGates.of(row));
+    for (const part of [rowGates, landingFaults, retries, authorizations]) part.forget(row);
     // A waiting row may be built on this one, or a batch PR may hold it.
     const withdrawn = ending.type === 'failed' || ending.type === 'dequeued';
     const hasNextHead = ending.type === 'superseded' && config.followHead;
@@ -175,19 +178,17 @@ export function createLane(options: LaneOptions): Lane {
     dependencies,
   };
 
-  const certificates = new Certificates({ ...given, table: store.certificates });
-  const learning = new Learning(upToQueue);
-  const evidence = new EvidenceStore({ ...upToQueue, certificates, learning });
-  const gateFaults = new FaultSearch(queue, 'the gate runs on the base but not with it');
+  const gates = new Gates({ ...upToQueue, adapters: options.gates });
+  const rowGates = new RowGates({ ...upToQueue, gates });
   const landingFaults = new FaultSearch(queue, 'other PRs land, but it does not');
-  const upToEvidence = { ...upToQueue, certificates, learning, evidence, gateFaults, landingFaults };
+  const upToEvidence = { ...upToQueue, gates, rowGates, landingFaults };
 
   const landingLock = new LandingLock(clock);
-  const branch = new BranchTracker({ ...given, certificates });
-  const health = new HealthMonitor({ journal, branch, certificates, learning, clock });
+  const branch = new BranchTracker({ ...given, gates });
+  const health = new HealthMonitor({ journal, branch, gates, clock });
   const rewrites = new Rewrites(upToQueue);
   const refresh = createRefresh({
-    ...upToQueue,
+    ...upToEvidence,
     branch,
     rewrites,
     verifyWrites: (...args) => verifyWrites(upToLanding, ...args),
@@ -258,18 +259,23 @@ export function createLane(options: LaneOptions): Lane {
   const hints = new Hints({
     ...given,
     read(about) {
-      if (about === 'checks') gate.wake?.();
+      if (about === 'checks') for (const { adapter } of gates.all) adapter.wake?.();
       if (about === 'pulls' || batchPull() || queue.rows.list('not_ready').some(needsOwnReading))
         poller.now('normal');
     },
   });
-  const observe = (): ((row: Row) => Progress) => observeRows(upToBatch, clock.nowMs());
+  function observe(): (row: Row) => Progress {
+    const progressOf = observeRows(upToBatch, clock.nowMs());
+    return (row) => ({ ...progressOf(row), gates: gatesOfRow(upToBatch, row) });
+  }
   const sync: ForgeSync | null = hosted && createForgeSync({ ...hosted, batchPull, hints, observe });
   const notifier = sync?.notifier ?? null;
   const polled = {
     ...upToBatch,
     dueRows: new DueRows({ config, queue, listing: sync?.listing ?? null }),
-    preflight: () => gate.preflight(certificates.requiredChecks),
+    async preflight() {
+      for (const { adapter, certificates } of gates.all) await adapter.preflight(certificates.requiredChecks);
+    },
     forge: sync &&
       batchPulls && {
         intake: sync.intake,

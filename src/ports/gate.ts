@@ -1,4 +1,5 @@
 import type { BatchId, CommitSha, RunId, TreeHash } from '../domain/ids.ts';
+import type { GateName } from '../domain/inputs.ts';
 import type { LogFailure, LogLines, LogMatches } from '../domain/log-views.ts';
 import type { Timeout } from '../domain/time-limits.ts';
 import type { Verdict } from '../domain/verdicts.ts';
@@ -11,6 +12,9 @@ export interface GateRequest {
   readonly base: CommitSha;
   readonly commit: CommitSha;
   readonly tree: TreeHash;
+  readonly gate: GateName;
+  /** The hash of what the gate is given of `tree`. */
+  readonly inputs: TreeHash;
   /** A run that takes longer is red. */
   readonly timeoutMs: number;
   /** For a probe, the only tests to run. */
@@ -36,7 +40,9 @@ export interface Gate {
   /** The setting that each run's `timeoutMs` is worked out from. */
   readonly timeout: Timeout;
   readonly canProbe: boolean;
-  /** Ends what a dead process left running, except the runs that will be attached to. Called once, first. */
+  /** A run gets only the gate's inputs. A forge's CI checks out the whole tree. */
+  readonly hidesOtherFiles: boolean;
+  /** Ends what a dead process left running, except the lane's runs that will be attached to. Called once, first. */
   recover(attached: readonly RunId[]): Promise<void>;
   /** Throws a `LaneFault` if no run could start now. */
   preflight(requiredChecks: readonly string[]): Promise<void>;
@@ -47,8 +53,10 @@ export interface Gate {
   cancel(runId: RunId): Promise<void>;
   /** Some check may have changed, so a gate that waits for checks reads them now. */
   wake?(): void;
-  /** This tree is on the branch, so what its green run kept may serve the runs that start after this call. */
-  landed(tree: TreeHash): Promise<void>;
+  /** Whether a PR's own checks have passed on this head, for a gate that may reuse them. */
+  passedOnHead?(head: CommitSha, requiredChecks: readonly string[]): Promise<boolean>;
+  /** These inputs are on the branch, so what their green run kept may serve the runs that start after this call. */
+  landed(inputs: TreeHash): Promise<void>;
 }
 
 export interface LogWriter {

@@ -1,8 +1,10 @@
 import type { Commit } from '../domain/commits.ts';
 import type { CommitSha, TreeHash } from '../domain/ids.ts';
+import type { GateName } from '../domain/inputs.ts';
 import type { Person } from '../domain/people.ts';
 import type { HeadSource } from '../domain/pulls.ts';
 import type { ConflictingPath } from '../domain/resolution.ts';
+import type { CandidateRefSettings } from '../domain/settings.ts';
 
 /** A head to merge. */
 export interface Incoming {
@@ -64,6 +66,18 @@ export interface Repository {
   resolve(prefix: string): Promise<CommitSha | null>;
 }
 
+/** The hash of each gate's inputs in one tree: their paths, modes and content. */
+export type InputHashes = (gate: GateName) => TreeHash;
+
+/** The lane's trees, as its gates see them. */
+export interface Inputs {
+  /** A hash of the patterns. */
+  readonly digest: string;
+  hash(trees: readonly TreeHash[]): Promise<InputHashes[]>;
+  /** Every path in the tree. A submodule's ends in a slash. */
+  files(tree: TreeHash): Promise<string[]>;
+}
+
 export interface WantedHead {
   readonly head: CommitSha;
   readonly source: HeadSource;
@@ -96,7 +110,7 @@ export interface Remote {
 
 export interface Checkout {
   readonly path: string;
-  /** All the git data that `git log` and the like need there. It holds no credential. */
+  /** All the git data that `git log` and the like need there. It holds no credential. Empty if there is no `.git`. */
   readonly gitData: readonly string[];
   /** Call it just before a run. What it returns, called after the run, saves the tracked files' times. */
   watchTimes(): Promise<(file: string) => Promise<void>>;
@@ -125,7 +139,7 @@ export interface Checkouts {
 /** Branches that the lane publishes for a while. It deletes no other. */
 export interface CandidateRefs {
   /** Safe to repeat: one purpose and commit always give one branch name, which no other lane can share. */
-  publish(purpose: 'gate' | 'batch', commit: CommitSha): Promise<string>;
+  publish(purpose: 'gate' | 'batch', commit: CommitSha, settings?: CandidateRefSettings): Promise<string>;
   /** The branch has served. A deletion that fails is left for `sweep`, so this never throws. */
   release(branch: string): Promise<void>;
   /** The branches published for this purpose and not yet released, by this process or an earlier one. */

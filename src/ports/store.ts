@@ -1,5 +1,6 @@
 import type { EventDraft, LaneEvent } from '../domain/events.ts';
 import type { CommitSha, PrId, RowId, RunId, TreeHash } from '../domain/ids.ts';
+import type { GateName } from '../domain/inputs.ts';
 import type { LandingPlan } from '../domain/plans.ts';
 import type { NewRow, Row } from '../domain/rows.ts';
 import type { Certificate, CertificateKey, Run } from '../domain/runs.ts';
@@ -38,7 +39,8 @@ export interface RunTable {
   get(id: RunId): Run | null;
   retire(id: RunId): void;
   live(): Run[];
-  onTree(tree: TreeHash): Run[];
+  /** Of any gate. */
+  onInputs(inputs: TreeHash): Run[];
   idsWith(row: RowId): RunId[];
 }
 
@@ -46,7 +48,7 @@ export interface CertificateTable {
   save(key: CertificateKey, certificate: Certificate): void;
   revoke(key: CertificateKey): void;
   get(key: CertificateKey): Certificate | null;
-  /** Under any gate settings, for looking back. */
+  /** Of a whole tree, under any gate settings, for looking back. */
   latest(tree: TreeHash): Certificate | null;
 }
 
@@ -63,7 +65,13 @@ export interface FlakeTable {
   /** False if this test was already known to flake on this tree. */
   add(flake: { test: string; tree: TreeHash; atMs: number }): boolean;
   has(test: string): boolean;
-  list(test?: string): Omit<FlakeView, 'came_in_with'>[];
+  list(test?: string): Omit<FlakeView, 'came_in_with' | 'gate'>[];
+}
+
+/** What each gate has for itself. */
+export interface GateStore {
+  readonly flakes: FlakeTable;
+  readonly notes: Notes;
 }
 
 export interface LaneStore {
@@ -77,8 +85,8 @@ export interface LaneStore {
   readonly runs: RunTable;
   readonly certificates: CertificateTable;
   readonly plans: PlanTable;
-  readonly flakes: FlakeTable;
   readonly notes: Notes;
+  ofGate(name: GateName): GateStore;
 }
 
 export interface Store {

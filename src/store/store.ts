@@ -38,8 +38,12 @@ export function createStore(database: OpenDatabase, clock: Clock): Store {
       runs: createRunTable(db, name),
       certificates: createCertificateTable(db, name),
       plans: createPlanTable(db, name),
-      flakes: createFlakeTable(db, name),
       notes: createNotes(db, `lane/${name}`),
+      ofGate(gate) {
+        // No lane's name holds a slash.
+        const scope = gate === undefined ? name : `${name}/${gate}`;
+        return { flakes: createFlakeTable(db, scope), notes: createNotes(db, `lane/${scope}`) };
+      },
     }),
   };
 }

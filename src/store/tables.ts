@@ -1,3 +1,4 @@
+import { asSeen } from '../domain/candidates.ts';
 import type { TreeHash } from '../domain/ids.ts';
 import type { LandingPlan } from '../domain/plans.ts';
 import type { Certificate, CertificateKey, Run } from '../domain/runs.ts';
@@ -14,15 +15,15 @@ export function createRunTable(db: Connection, lane: string): RunTable {
         const body = JSON.stringify(run);
         if (db.run('UPDATE runs SET body = ? WHERE id = ?', body, run.id).changes > 0) return;
         const sql = 'INSERT INTO runs (id, lane, tree, live, body) VALUES (?, ?, ?, 1, ?)';
-        const { id } = db.run(sql, run.id, lane, run.candidate.tree, body);
+        const { id } = db.run(sql, run.id, lane, asSeen(run).tree, body);
         for (const step of run.candidate.steps) db.run('INSERT INTO run_rows VALUES (?, ?)', step.row, id);
       }),
     get: (id) => db.records<Run>('SELECT body FROM runs WHERE lane = ? AND id = ?', lane, id)[0] ?? null,
     retire: (id) => void db.run('UPDATE runs SET live = 0 WHERE id = ?', id),
     live: () =>
       db.records('SELECT body FROM runs INDEXED BY runs_live WHERE lane = ? AND live ORDER BY number', lane),
-    onTree: (tree) =>
-      db.records('SELECT body FROM runs WHERE lane = ? AND tree = ? ORDER BY number', lane, tree),
+    onInputs: (inputs) =>
+      db.records('SELECT body FROM runs WHERE lane = ? AND tree = ? ORDER BY number', lane, inputs),
     idsWith: (row) =>
       db.column<string>(
         'SELECT id FROM run_rows JOIN runs ON number = run WHERE row_id = ? ORDER BY run',
@@ -55,7 +56,7 @@ export function createCertificateTable(db: Connection, lane: string): Certificat
         ...columnsOf(key),
       ),
     get: (key) => first('tree = ? AND digest = ?', ...columnsOf(key)),
-    latest: (tree) => first('tree = ? ORDER BY at_ms DESC LIMIT 1', tree),
+    latest: (tree) => first("tree = ? AND instr(digest, ' ') = 0 ORDER BY at_ms DESC LIMIT 1", tree),
   };
 }
 

@@ -35,10 +35,11 @@ export interface QueuePage {
 
 export type RunRecord = Pick<
   EventOf<'gate'>,
-  'run_id' | 'at' | 'tree' | 'result' | 'duration_ms' | 'prs' | 'tests' | 'tests_total' | 'reason'
+  'run_id' | 'gate' | 'at' | 'tree' | 'result' | 'duration_ms' | 'prs' | 'tests' | 'tests_total' | 'reason'
 > & { readonly probe: boolean };
 
-export interface RunDetail extends Pick<RunRecord, 'tree' | 'prs' | 'tests' | 'tests_total' | 'reason'> {
+export interface RunDetail
+  extends Pick<RunRecord, 'gate' | 'tree' | 'prs' | 'tests' | 'tests_total' | 'reason'> {
   readonly base: string;
   /** For a probe, the tests that it ran. */
   readonly probed: readonly string[] | null;
@@ -68,6 +69,7 @@ export interface Landing {
   readonly prs: readonly PrId[];
   /** Null until the branch is seen to hold a tree that passed. */
   readonly tree: EventOf<'certified'>['tree'] | null;
+  readonly gates?: RowReport['gates'];
 }
 
 /** A row that ended without landing, or a request that was not taken. */

@@ -41,7 +41,7 @@ async function openLane(name: string, tagCount: number) {
     ...POLICY,
     candidateRefs: { prefix: 'lane/', keepMs: 0 },
     access: { repo, forge: 'git', apiUrl: null, tokenFile: null, githubApp: null, ssh },
-    gate: gateSettings(dir, { command: 'true' }),
+    gates: [{ name: undefined, inputs: [], settings: gateSettings(dir, { command: 'true' }) }],
   };
   const retention = { logsMs: 86_400_000, maxLogBytes: 2 ** 30 };
   const logger = { debug: ignore, info: ignore, warn: console.warn, error: console.error };

@@ -15,7 +15,7 @@ import { serveGit } from '../support/forges/hosted-repo.ts';
 const gateOf = (options: object) =>
   settingsFrom({ repo: 'git@github.com:a/b', ...options }, { dir: '/', env: {} }).lanes[0];
 const COMMAND_LANE = gateOf({ gate: 'true', sandbox: 'none' });
-const checksGate = (checks: string) => ({ gate: gateOf({ checks }).gate });
+const checksGate = (checks: string) => ({ gates: gateOf({ checks }).gates });
 
 /** The same repository, on a server that lets this token fetch and no more. */
 async function readOnly(world) {

@@ -28,8 +28,11 @@ test('a search is watched live, from the gate to the culprit, and markup stays t
   const dir = scratchDir();
   writeFileSync(join(dir, 'hold'), '');
   const lane = laneSettings(forge.access, dir, { strategy: 'bisect', check: NO_BROKEN_FILES });
-  const gate = { ...lane.gate, command: `echo '${MARKUP}'\n${lane.gate.command}` };
-  const engine = await openEngine(engineSettings(join(dir, 'state'), [{ ...lane, gate }]), {
+  const gates = lane.gates.map((gate) => ({
+    ...gate,
+    settings: { ...gate.settings, command: `echo '${MARKUP}'\n${gate.settings.command}` },
+  }));
+  const engine = await openEngine(engineSettings(join(dir, 'state'), [{ ...lane, gates }]), {
     mode: 'serve',
     logger: recordingLogger(),
     secrets: createSecrets(),

@@ -19,7 +19,7 @@ test('init describes the checkout, and never overwrites', async () => {
   expect((await user.run(['init'], { cwd })).exitCode).toBe(0);
   const settings = loadConfig(config, { HOME: user.home });
   expect(settings.lanes).toMatchObject([
-    { branch: 'main', access: { repo: origin.path }, gate: { command: 'make test' } },
+    { branch: 'main', access: { repo: origin.path }, gates: [{ settings: { command: 'make test' } }] },
   ]);
   expect(settings.stateDir.startsWith(user.stateRoot)).toBe(true);
 
@@ -126,12 +126,12 @@ test.each(['doctor', 'serve'])(
   '%s refuses a wrong configuration with its line and remedy',
   async (command) => {
     const user = createUser();
-    writeFileSync(join(user.home, 'merge-lane.yaml'), 'lanes:\n  app:\n    repo: x\n    gates: make\n');
+    writeFileSync(join(user.home, 'merge-lane.yaml'), 'lanes:\n  app:\n    repo: x\n    gat: make\n');
     const { exitCode, stderr } = await user.run([command]);
 
     expect(exitCode).toBe(64);
     expect(stderr).toBe(
-      'merge-lane: merge-lane.yaml:4: lanes.app.gates: Unknown key.\nThe nearest known key is `gate`.',
+      'merge-lane: merge-lane.yaml:4: lanes.app.gat: Unknown key.\nThe nearest known key is `gate`.',
     );
   },
 );

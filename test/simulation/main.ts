@@ -7,13 +7,14 @@ function whole(text: string) {
   return Number(text);
 }
 
-const { count, first, seed, strategy, k, reads, bail } = new Command('npm run simulate --')
+const { count, first, seed, strategy, layout, k, reads, bail } = new Command('npm run simulate --')
   .description('Plays seeded histories against the engine, and checks its promises in each.')
   .option('--count <n>', 'how many seeds', whole, 10_000)
   .option('--first <seed>', 'the first of them', whole, 1)
   .option('--seed <seed>', 'replay this one, and print its trace', whole)
   .option('--reads', "put the lane's readings in the trace too")
   .addOption(new Option('--strategy <name>', 'for every lane').choices(['adaptive', 'bisect', 'serialized']))
+  .addOption(new Option('--layout <name>', 'the gates of every lane').choices(['plain', 'named', 'ungated']))
   .option('--k <n>', 'the number of slots', whole)
   .option('--bail', 'stop at the first seed that fails')
   .parse()
@@ -31,7 +32,7 @@ const last = seed ?? first + count - 1;
 let played = 0;
 let failed = 0;
 for (; current <= last && !interrupted && !(bail && failed > 0); current++) {
-  const { violations, world } = await simulate(current, { strategy, k });
+  const { violations, world } = await simulate(current, { strategy, layout, k });
   if (seed !== undefined) console.log(`${traceOf(world, reads)}\n`);
   for (const violation of violations.slice(0, seed === undefined ? 1 : undefined)) {
     console.log(`seed ${current}: ${shorten(violation)}`);

@@ -55,6 +55,7 @@ const OFTEN = [
   ...['all', 'first', 'none', 'shared', 'random'].map((names) => `names ${names}`),
   ...['honest', 'names nothing', 'always green', 'always red'].map((probe) => `probe ${probe}`),
   'timeout auto',
+  ...['plain', 'named', 'ungated'].map((layout) => `layout ${layout}`),
   ...['checks', 'scripted'].map((gate) => `gate ${gate}`),
   ...['tests', 'timeout', 'conflict', 'refused', 'by probes'].map((kind) => `failed ${kind}`),
   ...['merged', 'unconfirmed', 'busy', 'refused'].map((outcome) => `merge ${outcome}`),
@@ -79,7 +80,8 @@ beforeAll(async () => {
     const { world, violations: found } = await simulate(seed);
     violations.push(...found.map((violation) => `seed ${seed}: ${violation}`));
     const landed = world.journal.some((entry) => entry.kind === 'event' && entry.event.type === 'merged');
-    const setups = world.setup.lanes.flatMap(({ policy, forge, gate, suite }) => [
+    const setups = world.setup.lanes.flatMap(({ policy, forge, gate, suite, layout }) => [
+      `layout ${layout}`,
       `names ${suite.names}`,
       `probe ${suite.probe}`,
       `timeout ${suite.timeout}`,

@@ -36,7 +36,9 @@ export function createStage(dice: Dice, setup: Setup) {
     const mayWaitHours = setup.lanes.some(({ suite }) => suite.timeout === 'auto');
     const limit = {
       atMs: world.clock.nowMs() + LONGEST_CALM_MS * (mayWaitHours ? 20 : 1),
-      entries: world.journal.length + MOST_CALM_ENTRIES,
+      entries:
+        world.journal.length +
+        MOST_CALM_ENTRIES * Math.max(...setup.lanes.map(({ policy }) => policy.gates.length)),
     };
     while (world.clock.nowMs() < limit.atMs && world.journal.length < limit.entries) {
       const before = lastChange();

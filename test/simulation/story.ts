@@ -6,6 +6,7 @@ import { LaneRecord } from './checker/record.ts';
 import { createStage } from './stage.ts';
 import { traceOf } from './trace.ts';
 import { Dice } from './world/dice.ts';
+import { LAYOUTS } from './world/layouts.ts';
 import type { People } from './world/people.ts';
 import { type ForgeSetup, type LaneSetup, PLAIN_SUITE, type SuiteSetup } from './world/setup.ts';
 
@@ -26,12 +27,14 @@ interface Options {
   forge?: Partial<ForgeSetup>;
   gate?: LaneSetup['gate'];
   suite?: Partial<SuiteSetup>;
+  layout?: LaneSetup['layout'];
 }
 
 /** The simulation's world and checker, with no fault but those that the test calls for. */
-export function story({ k = 1, policy, forge, gate = 'scripted', suite }: Options = {}) {
+export function story({ k = 1, policy, forge, gate = 'scripted', suite, layout = 'plain' }: Options = {}) {
   const lane = {
-    policy: { ...POLICY, strategy: 'bisect' as const, ...policy },
+    layout,
+    policy: { ...POLICY, ...LAYOUTS[layout], strategy: 'bisect' as const, ...policy },
     forge: forge ? { ...LENIENT_FORGE, ...forge } : null,
     gate,
     suite: { ...PLAIN_SUITE, ...suite },

@@ -33,7 +33,7 @@ export const gateSettings = (
 /** A folder as a checkout, for tests in which no tool goes by file times. */
 export const plainCheckout = (path: string): Checkout => ({
   path,
-  gitData: [],
+  gitData: [join(path, '.git')],
   watchTimes: async () => async (file) => writeFileSync(file, ''),
   restoreTimes: async () => true,
 });
@@ -94,7 +94,15 @@ export async function openGate(
     const runId = `run-${number}`;
     const progress: string[] = [];
     trees.set(commit, { script, tracked });
-    const request = { runId, batchId: 'batch-1', slot, base: 'b'.repeat(40) as CommitSha, commit, tree };
+    const request = {
+      runId,
+      batchId: 'batch-1',
+      slot,
+      base: 'b'.repeat(40) as CommitSha,
+      commit,
+      tree,
+      inputs: tree,
+    };
     const verdict = await gate.start(
       { ...request, probe, timeoutMs, onOutput: (line) => void progress.push(line) },
       signal ?? new AbortController().signal,

@@ -10,6 +10,7 @@ import type {
   AccessSettings,
   CommandGateSettings,
   EngineSettings,
+  GateSettings,
   LaneSettings,
 } from '../../src/domain/settings.ts';
 import type { Clock } from '../../src/ports/clock.ts';
@@ -22,10 +23,12 @@ import { POLICY } from './sim/world.ts';
 export const NO_BROKEN_FILES = `failed=$(ls -d BROKEN* 2>/dev/null | paste -sd, -)
 [ -z "$failed" ] || { echo "GATE_RESULT red failed=$failed"; exit 1; }`;
 
-export interface LaneSetup extends Partial<Omit<LaneSettings, 'access' | 'gate'>> {
+export interface LaneSetup extends Partial<Omit<LaneSettings, 'access' | 'gates'>> {
   /** The gate's script. `$OUTSIDE` is a folder that outlives the checkout. */
   check?: string;
-  gate?: Partial<CommandGateSettings> | LaneSettings['gate'];
+  gate?: Partial<CommandGateSettings> | GateSettings;
+  /** The inputs of each named gate. They all run `check`, or these checks. */
+  gates?: Record<string, string[] | { inputs: string[]; checks: string[] }>;
   engine?: Partial<EngineSettings>;
   mode?: 'run' | 'serve';
   clock?: Clock;
@@ -45,18 +48,30 @@ export function plainGit(repo: string): AccessSettings {
 
 /** The gate keeps its own record of what passed, and waits while the file `hold` exists. */
 export function laneSettings(access: AccessSettings, outside: string, setup: LaneSetup = {}): LaneSettings {
-  const { check = NO_BROKEN_FILES, gate, ...policy } = setup;
+  const { check = NO_BROKEN_FILES, gate, gates, ...policy } = setup;
   const command = `OUTSIDE=${outside}
 while [ -e $OUTSIDE/hold ]; do touch $OUTSIDE/held; sleep 0.02; done
 (${check}) || exit
-git rev-parse HEAD^{tree} >> $OUTSIDE/passed`;
+[ ! -e .git ] || git rev-parse HEAD^{tree} >> $OUTSIDE/passed`;
+  const settings = gate?.kind === 'checks' ? gate : gateSettings(outside, { command, ...gate });
+  const { candidateRefs = { prefix: 'lane/', keepMs: 0 } } = policy;
+  const named = Object.entries(gates ?? {}).map(([name, own]) =>
+    Array.isArray(own)
+      ? { name, inputs: own, settings, candidateRefs }
+      : {
+          name,
+          inputs: own.inputs,
+          settings: { ...settings, checks: own.checks },
+          candidateRefs: { prefix: `lane/${name}/`, keepMs: 0 },
+        },
+  );
   return {
     ...POLICY,
     resolverSandbox: gateSettings(outside, gate?.kind === 'checks' ? {} : gate),
-    candidateRefs: { prefix: 'lane/', keepMs: 0 },
+    candidateRefs,
     ...policy,
     access,
-    gate: gate?.kind === 'checks' ? gate : gateSettings(outside, { command, ...gate }),
+    gates: gates ? named : [{ name: undefined, inputs: [], settings, candidateRefs }],
   };
 }
 

@@ -13,7 +13,7 @@ const bisect = (...rows) => ({ type: 'bisect', assignment: { ...assignment, rows
 function start(overrides = {}) {
   const work = {
     readRows: async ({ input }) => input,
-    buildCandidate: async () => ({ built, conflicts: [], certificate: null }),
+    buildCandidate: async () => ({ built, conflicts: [], hasPassed: false }),
     landCandidate: async () => true,
     verifyBranch: async () => {},
     ...verdicts('green'),
@@ -53,7 +53,7 @@ test('a red candidate is rerun and split, and its green half lands', async () =>
 });
 
 test('a tree with a certificate goes to land without the gate', async () => {
-  const batch = start({ buildCandidate: async () => ({ built, conflicts: [], certificate: {} }) });
+  const batch = start({ buildCandidate: async () => ({ built, conflicts: [], hasPassed: true }) });
   expect(await batch.pathWith(LAND)).toBe('fetch merge judge land verify judge settled');
 });
 
@@ -65,7 +65,7 @@ test.for([
   ['red', verdicts('red')],
   ['an error', verdicts('error')],
   ['cancelled', { runGate: async () => null }],
-  ['never built', { buildCandidate: async () => ({ built: null, conflicts: [], certificate: null }) }],
+  ['never built', { buildCandidate: async () => ({ built: null, conflicts: [], hasPassed: false }) }],
 ])('a candidate that was %s cannot be told to land', async ([, overrides]) => {
   expect(await start(overrides).pathWith(LAND)).toMatch(/(gate|merge) judge settled$/);
 });

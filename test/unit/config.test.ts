@@ -124,7 +124,7 @@ describe('a valid configuration', () => {
         postStatus: false,
         flakeIssues: false,
         access: { repo: `${dir}/repos/app`, forge: 'git' },
-        gate: { command: 'npm test', timeout: 120 * MINUTE, sandbox: 'auto', network: true },
+        gates: [{ settings: { command: 'npm test', timeout: 120 * MINUTE, sandbox: 'auto', network: true } }],
         candidateRefs: { prefix: 'lane/', keepMs: 0 },
       },
     ]);
@@ -170,23 +170,27 @@ describe('a valid configuration', () => {
         flakeIssues: true,
         candidateRefs: { prefix: 'try/', keepMs: 24 * 60 * MINUTE },
         access: { forge: 'gitea', apiUrl: 'https://git.example/api/v1', tokenFile: '/run/creds/token' },
-        gate: {
-          command: 'make test',
-          timeout: 90_000,
-          sandbox: 'bwrap',
-          network: false,
-          env: { PORT: '8080', DEBUG: 'true' },
-          passEnv: ['CACHE'],
-          mounts: [
-            { path: `${dir}/cache`, writable: true },
-            { path: '/opt/sdk', writable: false },
-          ],
-          setup: './db up',
-          teardown: './db down',
-          operatorDir: dir,
-          keep: ['node_modules'],
-          junit: ['reports/*.xml'],
-        },
+        gates: [
+          {
+            settings: {
+              command: 'make test',
+              timeout: 90_000,
+              sandbox: 'bwrap',
+              network: false,
+              env: { PORT: '8080', DEBUG: 'true' },
+              passEnv: ['CACHE'],
+              mounts: [
+                { path: `${dir}/cache`, writable: true },
+                { path: '/opt/sdk', writable: false },
+              ],
+              setup: './db up',
+              teardown: './db down',
+              operatorDir: dir,
+              keep: ['node_modules'],
+              junit: ['reports/*.xml'],
+            },
+          },
+        ],
       },
       {
         access: {
@@ -213,7 +217,11 @@ describe('a valid configuration', () => {
 
   test('keeps text as it was typed', () => {
     const read = load(lane('integration_branch: 1.10\npost_status: no', { gate: 'true' })).lane;
-    expect(read).toMatchObject({ branch: '1.10', postStatus: false, gate: { command: 'true' } });
+    expect(read).toMatchObject({
+      branch: '1.10',
+      postStatus: false,
+      gates: [{ settings: { command: 'true' } }],
+    });
   });
 
   const windows = lane('', { gate: '|\n      make\n      make tëst' }).replaceAll('\n', '\r\n');
@@ -223,7 +231,7 @@ describe('a valid configuration', () => {
     ['UTF-16', Buffer.from(`\uFEFF${windows}`, 'utf16le')],
     ['big-endian UTF-16', Buffer.from(`\uFEFF${windows}`, 'utf16le').swap16()],
   ])('may come with %s', (_form, bytes) => {
-    expect(load(bytes).lane.gate).toMatchObject({ command: 'make\nmake tëst\n' });
+    expect(load(bytes).lane.gates[0].settings).toMatchObject({ command: 'make\nmake tëst\n' });
   });
 
   test('may share keys through anchors', () => {

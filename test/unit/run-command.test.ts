@@ -33,7 +33,7 @@ describe('options', () => {
           mergeMethod: 'squash',
           strategy: 'bisect',
           access: { repo: '/here/app' },
-          gate: { command: 'make', timeout: 90_000, passEnv: ['A', 'B'] },
+          gates: [{ settings: { command: 'make', timeout: 90_000, passEnv: ['A', 'B'] } }],
         },
       ],
     });
@@ -41,7 +41,7 @@ describe('options', () => {
 
   test('split checks at commas, but not within the name of a matrix job', () => {
     const { lanes } = settingsFrom({ repo: 'git@github.com:a/b', checks: 'lint, test (linux, 20)' }, where);
-    expect(lanes[0].gate).toMatchObject({ checks: ['lint', 'test (linux, 20)'] });
+    expect(lanes[0].gates[0].settings).toMatchObject({ checks: ['lint', 'test (linux, 20)'] });
   });
 
   test.each([

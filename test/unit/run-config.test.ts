@@ -64,7 +64,7 @@ test('flags override the file, and their paths start at the working directory', 
       {
         mergeMethod: 'merge',
         access: { tokenFile: '/here/t' },
-        gate: { command: 'make quick', timeout: 300_000, keep: ['cache'] },
+        gates: [{ settings: { command: 'make quick', timeout: 300_000, keep: ['cache'] } }],
       },
     ],
   });
@@ -75,11 +75,11 @@ test('flags override the file, and their paths start at the working directory', 
 
 test('a flag replaces the other kind of gate, or of credential', () => {
   expect(read({ lane: 'app', checks: 'ci' }).lane).toMatchObject({
-    gate: { kind: 'checks', timeout: 300_000 },
+    gates: [{ settings: { kind: 'checks', timeout: 300_000 } }],
     resolverSandbox: { network: false },
   });
   expect(read({ lane: 'web', gate: 'make', tokenFile: 't' }).lane).toMatchObject({
-    gate: { kind: 'command' },
+    gates: [{ settings: { kind: 'command' } }],
     access: { githubApp: null },
   });
 });

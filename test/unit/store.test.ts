@@ -156,9 +156,9 @@ test('a state directory that is a file is refused with a remedy', () => {
 test('names are data, whatever they hold', () => {
   const { lane } = open();
   const name = `x'); DROP TABLE flakes; --%_`;
-  lane.flakes.add({ test: name, tree: 't', atMs: 1 });
+  lane.ofGate(name).flakes.add({ test: name, tree: 't', atMs: 1 });
   lane.notes.set(name, [name]);
   lane.notes.set('x-other', 1);
-  expect(lane.flakes.list()).toMatchObject([{ test: name, count: 1, trees: ['t'] }]);
+  expect(lane.ofGate(name).flakes.list()).toMatchObject([{ test: name, count: 1, trees: ['t'] }]);
   expect([...lane.notes.list("x'")]).toEqual([[name, [name]]]);
 });

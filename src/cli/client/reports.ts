@@ -4,6 +4,7 @@ import type { AuditView } from '../../domain/views.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { Colours } from '../text/colours.ts';
 import { formatAge, prList } from '../text/phrases.ts';
+import { gateSummary } from '../text/render-gates.ts';
 import { renderPlan } from '../text/render-plan.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { table } from '../text/table.ts';
@@ -19,10 +20,12 @@ export async function flakes(context: ClientContext): Promise<number> {
   const seen = await context.call('lane.flakes', { lane: context.lane });
   context.show(seen, () => {
     if (seen.length === 0) return ['No test has flaked.'];
-    const rows = seen.map(({ count, last_seen, test, came_in_with: origin }) => [
+    const rows = seen.map(({ count, last_seen, test, gate, came_in_with: origin }) => [
       String(count),
       `${formatAge(last_seen, systemClock.nowMs())} ago`,
-      safeLine(`${test}${origin ? ` (came in with ${prName(origin)})` : ''}`),
+      safeLine(
+        `${gate === undefined ? '' : `${gate}: `}${test}${origin ? ` (came in with ${prName(origin)})` : ''}`,
+      ),
     ]);
     return table([['FLAKES', 'LAST', 'TEST'].map(context.output.colours.dim), ...rows]);
   });
@@ -31,12 +34,9 @@ export async function flakes(context: ClientContext): Promise<number> {
 
 function auditLines(view: AuditView, colours: Colours): string[] {
   const tones = { certified: colours.green, step: colours.dim, outside: colours.yellow };
-  const rows = view.commits.map(({ commit, status, run_id, prs, subject }) => [
-    shortSha(commit),
-    tones[status](status),
-    safeLine(run_id ?? ''),
-    prList(prs),
-    safeLine(subject),
+  const rows = view.commits.flatMap(({ commit, status, run_id, prs, subject, gates }) => [
+    [shortSha(commit), tones[status](status), safeLine(run_id ?? ''), prList(prs), safeLine(subject)],
+    ...gateSummary(gates).map((line) => ['', '', '', '', colours.dim(line)]),
   ]);
   const branch = safeLine(view.branch);
   return [

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { InitOptions } from '../init/init.ts';
 
 const AFTER = `
@@ -19,6 +19,7 @@ export function registerInit(program: Command): void {
     .option('--forge <NAME>', 'needed for an HTTP host that is not well known')
     .option('--base <BRANCH>', "where PRs land (default: the repository's default branch)")
     .option('--gate <COMMAND>', "the tests (default: a guess from the project's files)")
+    .addOption(new Option('--gates', 'a gate for each package of an npm or pnpm workspace').conflicts('gate'))
     .option('--merge-method <NAME>', 'merge, squash (default: merge, unless the branch allows only squash)')
     .option('--systemd', "also write systemd units beside it, with this installation's paths")
     .addHelpText('after', AFTER)

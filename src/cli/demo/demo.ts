@@ -41,9 +41,10 @@ function demoSettings(repo: string, dir: string, { strategy, dashboard }: DemoOp
   };
   const settings = settingsFrom(options, { dir, env: {} });
   const [lane] = settings.lanes;
-  const gate = { ...lane.gate, env: { DEMO_NODE: process.execPath, PRICE_CACHE: join(dir, 'price-cache') } };
+  const env = { DEMO_NODE: process.execPath, PRICE_CACHE: join(dir, 'price-cache') };
+  const gates = lane.gates.map((gate) => ({ ...gate, settings: { ...gate.settings, env } }));
   const resolve = [{ paths: ['CHANGELOG.md'], kind: 'union' } as const];
-  return { ...settings, minFreeDiskBytes: 0, lanes: [{ ...lane, name: 'shop', gate, resolve }] };
+  return { ...settings, minFreeDiskBytes: 0, lanes: [{ ...lane, name: 'shop', gates, resolve }] };
 }
 
 async function play(dir: string, options: DemoOptions, stop: AbortSignal): Promise<number> {

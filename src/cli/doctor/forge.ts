@@ -1,3 +1,5 @@
+import { keyOfGate } from '../../config/gate-rules.ts';
+import { gateLabel } from '../../domain/inputs.ts';
 import { chooseLanding } from '../../domain/landing-mode.ts';
 import { type ApprovalRules, type BranchRules, LANE_STATUS, type MissingRights } from '../../domain/pulls.ts';
 import type { LaneSettings } from '../../domain/settings.ts';
@@ -94,15 +96,16 @@ function judgeLanding(lane: LaneSettings, rules: BranchRules): Finding {
 export function judgeRules(lane: LaneSettings, rules: BranchRules): Finding[] {
   const landing = judgeLanding(lane, rules);
   const findings = [{ ...landing, detail: `${landing.detail} (merge_method: ${lane.mergeMethod})` }];
-  const { gate } = lane;
-  if (gate.kind === 'checks') {
+  for (const { name: gateName, settings: gate } of lane.gates) {
+    if (gate.kind !== 'checks') continue;
+    const key = keyOfGate(gateName).join('.');
     const required = gate.checks === 'required';
     if (!(required ? rules.requiredChecks : gate.checks).some((name) => counts(name, gate.ignoreChecks))) {
       findings.push(
         failed(
           'checks',
-          `${required ? 'The branch requires' : '`gate.checks` names'} no check that counts on a candidate, so the gate can never be green.`,
-          'Name the checks in `gate.checks`, or require them on the branch, and keep them out of `gate.ignore_checks`.',
+          `${required ? 'The branch requires' : `\`${key}.checks\` names`} no check that counts on a candidate, so ${gateLabel(gateName)} can never be green.`,
+          `Name the checks in \`${key}.checks\`, or require them on the branch, and keep them out of \`${key}.ignore_checks\`.`,
         ),
       );
     }

@@ -2,7 +2,7 @@ import { parseRepo } from '../../config/repo-url.ts';
 import type { CommitSha } from '../../domain/ids.ts';
 import { chooseLanding } from '../../domain/landing-mode.ts';
 import { type BranchRules, LANE_STATUS, type MissingRights } from '../../domain/pulls.ts';
-import type { LaneSettings } from '../../domain/settings.ts';
+import { hasChecksGate, type LaneSettings } from '../../domain/settings.ts';
 import type { PullHost } from '../../ports/forge.ts';
 import type { Remote } from '../../ports/repository.ts';
 import { COMMITS, judgeCommits } from './commits.ts';
@@ -29,7 +29,7 @@ async function checkPulls({ host }: HostedBranch): Promise<Finding> {
 }
 
 async function checkChecks({ lane, host, tip }: HostedBranch, rules: BranchRules): Promise<Finding[]> {
-  const isGate = lane.gate.kind === 'checks';
+  const isGate = hasChecksGate(lane);
   if (!isGate && rules.requiredChecks.every((name) => name === LANE_STATUS)) return [];
   try {
     await host.checks.read(tip);
@@ -61,7 +61,7 @@ async function checkPush(
   rules: BranchRules,
 ): Promise<Finding[]> {
   const { mode, oneAtATime } = chooseLanding(lane, rules);
-  const publishes = mode === 'batch_pr' || lane.gate.kind === 'checks';
+  const publishes = mode === 'batch_pr' || hasChecksGate(lane);
   // Over HTTP git uses the token, and one that may not push may not merge either.
   const needed = publishes || mode === 'push' || parseRepo(lane.access.repo).kind === 'http';
   if (!needed && !oneAtATime) return [];

@@ -3,13 +3,16 @@ import { parseRepo } from '../../config/repo-url.ts';
 import { type Probe, tryGate, withProbe } from '../../daemon/probe.ts';
 import type { ConnectOptions } from '../../daemon/connect.ts';
 import { shortSha } from '../../domain/ids.ts';
+import { isPlain } from '../../domain/inputs.ts';
 import { LIMITS } from '../../domain/limits.ts';
+import { lastOfEach } from '../../domain/lists.ts';
 import type { CommandGateSettings, LaneSettings } from '../../domain/settings.ts';
 import { checkNotStopped, unlessStopped } from '../interrupt.ts';
 import { UNREADABLE_HOOKS } from './commits.ts';
 import { attempt, type Finding, failed, ok, warning } from './finding.ts';
 import { judgeAccount } from './forge.ts';
 import { examineHost } from './host.ts';
+import { judgeInputs } from './inputs.ts';
 import { whyUnwritable } from './machine.ts';
 
 const SIGNING_TIMEOUT_MS = 20_000;
@@ -49,7 +52,10 @@ async function checkRepository(lane: LaneSettings, probe: Probe): Promise<Findin
     const landing = host
       ? await attempt('branch rules', () => examineHost({ lane, host, remote, branch, tip }, lacks))
       : [await attempt('landing', () => checkPush(lane, probe, branch)), UNREADABLE_HOOKS];
-    return [ok('remote', `${branch} is at ${shortSha(tip)}`), landing].flat();
+    const inputs = isPlain(lane)
+      ? []
+      : await attempt('inputs', async () => judgeInputs(lane, await probe.filesOf(branch, lane)));
+    return [ok('remote', `${branch} is at ${shortSha(tip)}`), landing, inputs].flat();
   });
   return [token, rest].flat();
 }
@@ -71,9 +77,18 @@ async function checkSigningKey(file: string, { env }: Tools): Promise<Finding> {
   );
 }
 
-/** The command gate, or else one that stands for the lane's `run` rules, which are confined in the same way. */
-function sandboxedCommand({ gate, resolve, resolverSandbox }: LaneSettings): CommandGateSettings | null {
-  if (gate.kind === 'command') return gate;
+/** One command gate for each way in which the lane confines a PR's code. */
+function sandboxedCommands(lane: LaneSettings): CommandGateSettings[] {
+  const all = lane.gates.flatMap(({ settings }, at) =>
+    settings.kind === 'command' ? settings : at === 0 ? (resolverAsGate(lane) ?? []) : [],
+  );
+  return lastOfEach(all, ({ sandbox, network, mounts, setup }) =>
+    JSON.stringify([sandbox, network, mounts, setup === null]),
+  );
+}
+
+/** Stands for the lane's `run` rules, which are confined as its first gate would be. */
+function resolverAsGate({ resolve, resolverSandbox }: LaneSettings): CommandGateSettings | null {
   const rule = resolve.find((each) => each.kind === 'run');
   if (rule === undefined) return null;
   const nothingElse = { setup: null, teardown: null, operatorDir: '/', keep: [], junit: [] };
@@ -106,7 +121,8 @@ export async function examineLane(lane: LaneSettings, tools: Tools, stop: AbortS
   );
   checkNotStopped(stop);
   const key = commit.signingKeyFile === null ? [] : await checkSigningKey(commit.signingKeyFile, tools);
-  const command = sandboxedCommand(lane);
-  const sandbox = command === null ? [] : await attempt('sandbox', () => checkSandbox(command, tools));
-  return [repository, key, sandbox].flat();
+  const sandboxes: Finding[] = [];
+  for (const command of sandboxedCommands(lane))
+    sandboxes.push(await attempt('sandbox', () => checkSandbox(command, tools)));
+  return [repository, key, lastOfEach(sandboxes, ({ detail }) => detail)].flat();
 }

@@ -1,9 +1,10 @@
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
 import { parseRepo, repoName } from '../../config/repo-url.ts';
 import type { ForgeName, MergeMethodName } from '../../domain/settings.ts';
 import { DEFAULT_SOCKET } from '../../rpc/socket-path.ts';
 import { packagePath } from '../installation.ts';
 import { slug } from '../run/options.ts';
+import type { OfferedGates } from './workspace-gates.ts';
 
 export const WEBHOOK_ADDRESS = '127.0.0.1:7338';
 /** Outside the checkout, from where it could be committed. */
@@ -13,7 +14,10 @@ export interface Project {
   readonly repo: string;
   readonly forge: ForgeName;
   readonly branch: string | null;
-  readonly command: string;
+  /** Null where `offered` takes its place. */
+  readonly command: string | null;
+  /** For a workspace. Beside a `command`, they are written as a comment. */
+  readonly offered?: OfferedGates | null;
   /** Null leaves the default. */
   readonly mergeMethod: MergeMethodName | null;
   /** Null turns `follow_head` on, on a forge. */
@@ -42,6 +46,21 @@ function steeringLines({ whyNotFollow, forge }: Project): string[] {
   ].map((line) => `    ${line}`);
 }
 
+/** A list takes one line. */
+function toYaml(value: object): string {
+  const document = new Document(value);
+  visit(document, { Seq: (_key, list) => void (list.flow = true) });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}
+
+function offerLines({ command, offered }: Project): string[] {
+  if (command === null || !offered) return [];
+  const lines = toYaml(offered).trimEnd().split('\n');
+  return ['To test only the packages that a PR can break, put these in place of `gate`.', ...lines].map(
+    (line) => `    # ${line}`,
+  );
+}
+
 function listenerLines(systemd: boolean): string[] {
   const secretFile = systemd ? '$CREDENTIALS_DIRECTORY/webhook-secret' : WEBHOOK_SECRET_FILE;
   return [
@@ -62,17 +81,20 @@ export function renderConfig(project: Project, stateDir: string | null): string 
     token_file: systemd && needsToken(project) ? '$CREDENTIALS_DIRECTORY/token' : undefined,
     integration_branch: project.branch ?? undefined,
     merge_method: project.mergeMethod ?? undefined,
-    gate: { command: project.command },
+    ...(project.command === null ? project.offered : { gate: { command: project.command } }),
     label: onForge ? 'lane' : undefined,
   };
   const config = {
     ...(systemd ? { socket: DEFAULT_SOCKET } : { state_dir: stateDir }),
     lanes: { [laneNameOf(project)]: lane },
   };
-  const more = onForge ? [...steeringLines(project), ...listenerLines(systemd)] : [];
+  const more = [
+    ...offerLines(project),
+    ...(onForge ? [...steeringLines(project), ...listenerLines(systemd)] : []),
+  ];
   return [
     `# yaml-language-server: $schema=${packagePath('merge-lane.schema.json')}\n`,
-    stringify(config, { lineWidth: 0 }),
+    toYaml(config),
     ...more.map((line) => `${line}\n`),
   ].join('');
 }

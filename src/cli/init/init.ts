@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Env } from '../../config/paths.ts';
 import { messageOf, UsageError } from '../../domain/errors.ts';
+import { LIMITS } from '../../domain/limits.ts';
 import type { LaneSettings } from '../../domain/settings.ts';
 import { readCheckout } from '../checkout.ts';
 import { splitToken } from '../credentials.ts';
@@ -17,6 +18,8 @@ import { type Project, renderConfig } from './config-text.ts';
 import { foregroundSteps, systemdSteps } from './next-steps.ts';
 import { guessTestCommand } from './test-command.ts';
 import { renderService } from './units.ts';
+import { gatesFor, type OfferedGates } from './workspace-gates.ts';
+import { readWorkspace } from './workspace.ts';
 
 export interface InitOptions {
   readonly config: string;
@@ -24,6 +27,7 @@ export interface InitOptions {
   readonly forge?: string;
   readonly base?: string;
   readonly gate?: string;
+  readonly gates?: boolean;
   readonly mergeMethod?: string;
   readonly systemd?: boolean;
 }
@@ -46,22 +50,61 @@ async function answersFor(lane: LaneSettings, options: InitOptions, env: Env): P
   return askForge(lane, env);
 }
 
-async function describeProject(options: InitOptions, cwd: string): Promise<Project & Pick<Answers, 'note'>> {
-  const source =
-    options.repo === undefined
-      ? await readCheckout(cwd)
-      : { root: cwd, origin: options.repo, defaultBranch: null };
-  const command = options.gate ?? guessTestCommand((name) => readIfThere(join(source.root, name)));
-  if (command === null) {
+function offeredGates(root: string, { gates: areWanted }: InitOptions): OfferedGates | null {
+  try {
+    const workspace = readWorkspace(root);
+    return workspace && gatesFor(workspace);
+  } catch (error) {
+    // A broken manifest costs only the offer, unless that is what was asked for.
+    if (areWanted || !(error instanceof UsageError)) throw error;
+    return null;
+  }
+}
+
+function chooseGates(options: InitOptions, root: string): Pick<Project, 'command' | 'offered'> {
+  if (options.gate !== undefined) return { command: options.gate };
+  const offered = offeredGates(root, options);
+  if (options.gates && !offered) {
+    throw new UsageError(
+      `--gates: This is no npm or pnpm workspace with 2 to ${LIMITS.gates} packages that have a \`test\` script.`,
+      'Leave it out, and write `gates` in the configuration by hand.',
+    );
+  }
+  const command = options.gates ? null : guessTestCommand((name) => readIfThere(join(root, name)));
+  if (command === null && !offered) {
     throw new UsageError(
       "This project's files do not say how it is tested.",
       "Give the command, as in `merge-lane init --gate './run-tests'`.",
     );
   }
+  return { command, offered };
+}
+
+function guessNote({ command, offered }: Project): string {
+  if (command === null)
+    return "The gates are a guess, from the packages' dependencies and `test` scripts. Each gets only its inputs. Add a gate for any tests outside the packages.";
+  const offer = offered
+    ? ' This is a workspace, so the file offers a gate for each package; `init --gates` writes those in its place.'
+    : '';
+  return `The gate command is a guess. It starts in a clean checkout; make sure that it runs all your tests.${offer}`;
+}
+
+async function describeProject(options: InitOptions, cwd: string): Promise<Project & Pick<Answers, 'note'>> {
+  const source =
+    options.repo === undefined
+      ? await readCheckout(cwd)
+      : { root: cwd, origin: options.repo, defaultBranch: null };
+  const { command, offered } = chooseGates(options, source.root);
   const base = options.base ?? source.defaultBranch ?? undefined;
   const { repo, token } = splitToken(source.origin);
   const env = envWithToken(token);
-  const asRun = { repo, forge: options.forge, base, gate: command, mergeMethod: options.mergeMethod };
+  const asRun = {
+    repo,
+    forge: options.forge,
+    base,
+    gate: command ?? 'true',
+    mergeMethod: options.mergeMethod,
+  };
   const [lane] = settingsFrom(asRun, { dir: cwd, env }).lanes;
   const { access, branch } = lane;
   const { method, note, approvals } = await answersFor(lane, options, env);
@@ -70,6 +113,7 @@ async function describeProject(options: InitOptions, cwd: string): Promise<Proje
     forge: access.forge,
     branch,
     command,
+    offered,
     mergeMethod: method,
     whyNotFollow: whyNotFollow(approvals),
     note,
@@ -134,10 +178,7 @@ export async function init(options: InitOptions): Promise<void> {
     const shown = text.replace(/^#.*\n/, '').replace(/^(?=.)/gm, '  ');
     say(`Wrote ${options.config}:\n\n${shown.trimEnd()}`);
     if (project.note !== null) say(`\n${project.note}`);
-    if (options.gate === undefined)
-      say(
-        '\nThe gate command is a guess. It starts in a clean checkout; make sure that it runs all your tests.',
-      );
+    if (options.gate === undefined) say(`\n${guessNote(project)}`);
   }
   for (const [path, text] of units) {
     writeNew(path, text);

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { parseRepo } from '../../config/repo-url.ts';
 import { laneNameOf, needsToken, type Project, WEBHOOK_ADDRESS, WEBHOOK_SECRET_FILE } from './config-text.ts';
 
-function shellWord(text: string): string {
+export function shellWord(text: string): string {
   return /^[\w@+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 

@@ -1,10 +1,14 @@
 /** The text of a file at the project's root, or null. */
 type ReadFile = (name: string) => string | null;
 
+export function isTestScript(script: unknown): boolean {
+  return typeof script === 'string' && !script.includes('no test specified');
+}
+
 function hasNodeTests(manifest: string | null): boolean {
   try {
     const script: unknown = JSON.parse(manifest?.replace(/^\uFEFF/, '') ?? '{}').scripts?.test;
-    return typeof script === 'string' && !script.includes('no test specified');
+    return isTestScript(script);
   } catch {
     return false;
   }

@@ -38,12 +38,29 @@ export function withFlags(data: unknown, name: string, flags: FlagKeys, hasToken
     flags.gate,
     replacedGateKeys(lane, flags.gate),
   );
-  const changed = overlay(lane, { ...flags.lane, gate }, hasToken ? ['token_file', 'github_app'] : []);
+  // A gate from the command line takes the place of the named ones. Its other flags apply to each of them.
+  const replacesGates = (flags.gate.command ?? flags.gate.checks) !== undefined;
+  const named = valueAt(lane, ['gates']);
+  const gates =
+    isKeys(named) && !replacesGates
+      ? {
+          gates: Object.fromEntries(
+            Object.entries(named).map(([key, each]) => [key, overlay(each, flags.gate)]),
+          ),
+        }
+      : { gate };
+  const replaced = [...(hasToken ? ['token_file', 'github_app'] : []), ...(replacesGates ? ['gates'] : [])];
+  const changed = overlay(lane, { ...flags.lane, ...gates }, replaced);
   return overlay(data, { ...flags.engine, lanes: overlay(lanes, { [name]: changed }) });
 }
 
 export function comesFromFlag(path: KeyPath, name: string, { engine, lane, gate }: FlagKeys): boolean {
   const among = (keys: Keys, ...parent: string[]): boolean =>
     Object.keys(given(keys)).some((key) => startsWith(path, [...parent, key]));
-  return among(engine) || among(lane, 'lanes', name) || among(gate, 'lanes', name, 'gate');
+  return (
+    among(engine) ||
+    among(lane, 'lanes', name) ||
+    among(gate, 'lanes', name, 'gate') ||
+    among(gate, 'lanes', name, 'gates', String(path[3]))
+  );
 }

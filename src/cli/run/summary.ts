@@ -1,4 +1,5 @@
 import { prName, type RunId, shortSha } from '../../domain/ids.ts';
+import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { Colours } from '../text/colours.ts';
 import { describeFailure } from '../text/describe-event.ts';
@@ -52,7 +53,10 @@ function fateLines(
     const tone = { landed: colours.green, failed: colours.red }[label] ?? colours.yellow;
     const failure = fate.kind === 'ended' && fate.event.type === 'failed' ? fate.event : null;
     const log = failure?.url ?? (failure?.run_id && logPath?.(failure.run_id));
-    const excerpt = failure?.run_id ? excerptLines(failure) : [];
+    const advice = failure?.missing_inputs
+      ? [safeLine(missingInputsAdvice(failure.gate, failure.missing_inputs))]
+      : [];
+    const excerpt = failure?.run_id ? [...excerptLines(failure), ...advice] : [];
     return [
       [tone(label), safeLine(prName(fate.pr)), safeLine(detail)],
       ...excerpt.map((line) => ['', '', line]),
@@ -71,7 +75,9 @@ function alertLines({ alerts, events }: RunReport, { logPath, colours }: Summary
   const bad = events
     .filter((event) => event.type === 'gate')
     .filter(({ result }) => result === 'red' || result === 'error');
-  const telling = bad.findLast(({ prs }) => prs.length === 0) ?? bad.at(-1);
+  const isAlerted = (gate: string | undefined): boolean =>
+    alerts.some((alert) => (alert.gate ?? gate) === gate);
+  const telling = bad.findLast(({ prs, gate }) => prs.length === 0 && isAlerted(gate)) ?? bad.at(-1);
   if (!aboutGate || !telling || !logPath) return lines;
   const path = logPath(telling.run_id);
   return [

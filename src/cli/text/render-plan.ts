@@ -4,6 +4,7 @@ import type { PlanView } from '../../domain/views.ts';
 import type { Colours } from './colours.ts';
 import { describeResolutions } from './describe-event.ts';
 import { counted, listed, prsOrBase } from './phrases.ts';
+import { gateRows } from './render-gates.ts';
 import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';
 
@@ -13,6 +14,12 @@ function section(title: string, rows: string[][]): string[] {
   return rows.length === 0 ? [] : ['', title, ...table(rows, '  ')];
 }
 
+function whatItNeeds({ certified, gates }: NonNullable<PlanView['candidate']>): string {
+  if (certified) return 'That tree has already passed.';
+  if (!gates) return 'That tree must pass the gate first.';
+  return `It needs a run of ${gates.filter(({ state }) => state === 'needed').length} of ${counted(gates.length, 'gate')}.`;
+}
+
 /** Several lines, safe for a terminal, with no newline at the end. */
 export function renderPlan(plan: PlanView, colours: Colours): string {
   const { candidate } = plan;
@@ -20,8 +27,7 @@ export function renderPlan(plan: PlanView, colours: Colours): string {
   const heading = candidate
     ? [
         colours.bold(`Next candidate: ${counted(candidate.prs.length, 'PR')} on ${base}`),
-        `Commit ${shortSha(candidate.commit)}, tree ${shortSha(candidate.tree)}. ` +
-          (candidate.certified ? 'That tree has already passed.' : 'That tree must pass the gate first.'),
+        `Commit ${shortSha(candidate.commit)}, tree ${shortSha(candidate.tree)}. ` + whatItNeeds(candidate),
       ]
     : [colours.bold(`No candidate: nothing can be merged onto ${base}`)];
 
@@ -44,6 +50,7 @@ export function renderPlan(plan: PlanView, colours: Colours): string {
     ...heading,
     ...(plan.why ? [colours.dim(safeLine(asSentence(plan.why)))] : []),
     ...section(`Landing plan (${safeLine(plan.landing)}):`, steps),
+    ...section('Gates:', gateRows(candidate?.gates)),
     ...section('Resolved:', resolved),
     ...section(colours.red('Conflicts:'), conflicts),
     ...section(colours.yellow('Left out:'), leftOut),

@@ -1,4 +1,5 @@
 import { prName, shortSha } from '../../domain/ids.ts';
+import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { BatchView, LaneStatus, RowReport, RowState, RowView } from '../../domain/views.ts';
 import type { Result } from '../../rpc/methods.ts';
@@ -6,6 +7,7 @@ import type { Colours } from './colours.ts';
 import { describeEvent } from './describe-event.ts';
 import { excerptLines } from './excerpt.ts';
 import { counted, formatAge, formatDuration, prsOrBase } from './phrases.ts';
+import { gateRows } from './render-gates.ts';
 import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';
 
@@ -23,7 +25,7 @@ function stateWord(state: RowState, colours: Colours): string {
 
 function batchLines(batch: BatchView, nowMs: number, colours: Colours): string[] {
   const age = formatAge(batch.run_started_at ?? batch.started_at, nowMs);
-  const details = [batch.run_id, age].filter(Boolean).join(', ');
+  const details = [batch.gate, batch.run_id, age].filter(Boolean).join(', ');
   return [
     `  ${colours.cyan(safeLine(batch.batch_id))}  ${safeLine(`${batch.state}: ${prsOrBase(batch.prs)} (${details})`)}`,
     ...(batch.last_line ? [`    ${colours.dim(safeLine(batch.last_line))}`] : []),
@@ -100,6 +102,10 @@ export function renderRow(row: RowReport, nowMs: number, colours: Colours): stri
     ...(facts.some(Boolean) ? [safeLine(facts.filter(Boolean).join(', '))] : []),
     '',
     ...table(events, '  '),
+    ...(row.gates ? ['', 'Gates:', ...table(gateRows(row.gates), '  ')] : []),
+    ...(failure?.missing_inputs
+      ? ['', safeLine(missingInputsAdvice(failure.gate, failure.missing_inputs))]
+      : []),
     ...(excerpt.length > 0 ? ['', ...excerpt.map((line) => `  ${line}`)] : []),
     ...(runId
       ? ['', safeLine(`Its log: merge-lane logs ${runId}${failure?.run_id ? ' --failure' : ''}`)]

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { CandidateFault, LaneFault, messageOf } from '../../domain/errors.ts';
+import type { CommitSha } from '../../domain/ids.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Checkout, Checkouts } from '../../ports/repository.ts';
 import { createKeyedLock } from '../../system/keyed-lock.ts';
@@ -18,7 +19,15 @@ import { UnfitTree } from './read-tree.ts';
 import type { Tree } from './submodules.ts';
 import { checkOut } from './work-tree.ts';
 
-type Request = Parameters<Checkouts['prepare']>[0];
+type Request = Parameters<Checkouts['prepare']>[0] & {
+  /** A commit with only some of the files, to check out in its place. */
+  readonly part?: CommitSha;
+};
+
+export interface Slots extends Checkouts {
+  prepare(request: Request, signal: AbortSignal): Promise<Checkout>;
+  removeUnused(forMs: number): Promise<void>;
+}
 
 export function createCheckouts(setup: {
   dir: string;
@@ -28,13 +37,17 @@ export function createCheckouts(setup: {
   /** The lane's branch, once it is known. */
   branch: () => string | null;
   clock: Clock;
-}): Checkouts & { removeUnused(forMs: number): Promise<void> } {
+}): Slots {
   const { dir, modules, clock } = setup;
   const { store } = setup.link;
   // A cancelled preparation may still be ending when the slot's next one starts.
   const inTurn = createKeyedLock();
 
-  async function fill(slotDir: string, { commit, base }: Request, signal: AbortSignal): Promise<Checkout> {
+  async function fill(
+    slotDir: string,
+    { commit, base, part }: Request,
+    signal: AbortSignal,
+  ): Promise<Checkout> {
     signal.throwIfAborted();
     const rebuilds = store.rebuilds();
     store.expectSound(rebuilds);
@@ -44,13 +57,13 @@ export function createCheckouts(setup: {
     const startedNs = statSync(join(slotDir, 'used'), { bigint: true }).ctimeNs;
     const folderMode = statSync(slotDir).mode & 0o7777;
     // The lane tests the base alone when runs have failed, and damage that only the gate's git meets may be why.
-    const checksHealth = commit === base;
-    const job = { slotDir, startedNs, folderMode, checksHealth, modules, clock, signal };
+    const checksHealth = commit === base && !part;
+    const job = { slotDir, startedNs, folderMode, checksHealth, withGit: !part, modules, clock, signal };
     const link = { ...setup.link, signal };
     const tree: Tree = {
       link,
       root,
-      commit,
+      commit: part ?? commit,
       depth: 0,
       base: { commit: base, branch: setup.branch() },
       tags: () => setup.tags.read(link),
@@ -71,7 +84,7 @@ export function createCheckouts(setup: {
     }
   }
 
-  const prepare: Checkouts['prepare'] = (request, signal) => {
+  const prepare: Slots['prepare'] = (request, signal) => {
     const name = String(request.slot);
     return inTurn(name, () =>
       fillOrStartAgain(join(dir, name), request, signal).catch((error: unknown) => {

@@ -14,6 +14,8 @@ export interface Job extends SweepRules {
   readonly slotDir: string;
   /** Read each repository in full first. */
   readonly checksHealth: boolean;
+  /** False for a part of a commit, since git would show the rest. */
+  readonly withGit: boolean;
   readonly modules: Modules;
   readonly clock: Clock;
   readonly signal: AbortSignal;
@@ -51,7 +53,7 @@ function inSubmodule(path: string, error: unknown): unknown {
 async function writeTree(job: Job, tree: Tree): Promise<CheckedOut[]> {
   const { link, root, commit } = tree;
   const { git } = link.store;
-  const [listing, tags] = await Promise.all([listTree(git, commit), tree.tags()]);
+  const [listing, tags] = await Promise.all([listTree(git, commit), job.withGit ? tree.tags() : '']);
   const submodules = await findSubmodules(tree, listing, job.modules);
   job.signal.throwIfAborted();
 
@@ -60,28 +62,33 @@ async function writeTree(job: Job, tree: Tree): Promise<CheckedOut[]> {
   const index = join(state.dir, record.index);
   const lfsPaths = record.lfsFiles.map(([path]) => path);
   const objects = join(git.gitDir, 'objects');
-  const gitFolder = await writeGitFolder(root, {
+  const content = {
     commit,
     base: tree.base,
     objects,
     index,
     tags,
     submodules: [...submodules.values()],
-  });
+  };
+  const gitFolder = job.withGit ? await writeGitFolder(root, content) : null;
   link.store.lend(root, { commit, tags });
-  await hideFromStatus(git, root, lfsPaths);
+  if (gitFolder) await hideFromStatus(git, root, lfsPaths);
 
   async function refreshIndex(): Promise<void> {
     const env = { GIT_WORK_TREE: root, GIT_INDEX_FILE: index };
     await git.bytes(['update-index', '-q', '--ignore-submodules', '--refresh'], { cwd: root, env });
-    await copyIndex(index, gitFolder);
-    await hideFromStatus(git, root, lfsPaths);
+    if (gitFolder) {
+      await copyIndex(index, gitFolder);
+      await hideFromStatus(git, root, lfsPaths);
+    }
     for (const [path, file] of record.lfsFiles) file.identity = identityOf(onDisk(root, path));
     state.write(record);
   }
 
   const { attributesDigest } = listing;
-  const all: CheckedOut[] = [{ tree, gitData: [objects, gitFolder], attributesDigest, refreshIndex }];
+  const all: CheckedOut[] = [
+    { tree, gitData: gitFolder ? [objects, gitFolder] : [], attributesDigest, refreshIndex },
+  ];
   for (const path of listing.submodules.keys()) {
     const submodule = submodules.get(path);
     try {

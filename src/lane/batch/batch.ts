@@ -2,6 +2,7 @@ import type { Actor } from 'xstate';
 import type { BatchContext, BatchEvent, batchMachine } from '../../../machines/batch.ts';
 import { rowsOf } from '../../domain/candidates.ts';
 import type { BatchId, RowId } from '../../domain/ids.ts';
+import type { GateName } from '../../domain/inputs.ts';
 
 type BatchActor = Actor<typeof batchMachine>;
 
@@ -29,6 +30,11 @@ export class Batch {
   get rows(): readonly RowId[] {
     const { built, assignment } = this.context;
     return built ? rowsOf(built.candidate) : assignment.rows;
+  }
+
+  /** The gate that it tests with. */
+  get gate(): GateName {
+    return this.context.assignment.gate;
   }
 
   /** It frees its slot unless the coordinator gives it more work. */

@@ -1,17 +1,21 @@
 import type { Merged } from '../../../machines/batch.ts';
 import type { Assignment } from '../../domain/assignments.ts';
-import { prsOf, rowsOf } from '../../domain/candidates.ts';
+import { type Candidate, prsOf, rowsOf } from '../../domain/candidates.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import type { BatchId, RowId } from '../../domain/ids.ts';
 import type { Row } from '../../domain/rows.ts';
 import { failForConflict } from '../branch/apply-assessment.ts';
+import type { HealthMonitor } from '../branch/health-monitor.ts';
 import type { LandingLock } from '../branch/lock.ts';
 import type { BatchRef, Refresh } from '../branch/refresh.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
-import { type Certificates, reusableCertificate } from '../evidence/certificates.ts';
-import type { EvidenceStore } from '../evidence/store.ts';
+import { reusableCertificate } from '../evidence/certificates.ts';
+import type { Gates, LaneGate } from '../evidence/gates.ts';
+import { certificateFromHead, type HeadChecksDeps } from '../evidence/head-checks.ts';
+import type { RowGates } from '../evidence/row-gates.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Assemble } from '../landing/assemble.ts';
+import { type ProofDeps, proofOf } from '../landing/proof.ts';
 import { noteFailedLanding, type RefusalDeps } from '../landing/refusals.ts';
 import { prepareUpdate, pushUpdate, type UpdateDeps } from '../landing/update-branch.ts';
 import type { Dependencies } from '../queue/dependencies.ts';
@@ -46,37 +50,41 @@ export async function readRows(
   return rows.length === 0 && assignment.rows.length > 0 ? null : { ...assignment, rows };
 }
 
-const NOTHING_BUILT: Merged = { built: null, conflicts: [], redundant: [], certificate: null };
+const NOTHING_BUILT: Merged = { built: null, conflicts: [], redundant: [], hasPassed: false };
 
-interface BuildDeps extends UpdateDeps {
+interface OwnBuildDeps {
   readonly branch: BranchTracker;
-  readonly certificates: Pick<Certificates, 'get' | 'digest'>;
+  readonly health: Pick<HealthMonitor, 'of'>;
+  readonly rowGates: Pick<RowGates, 'noteUnpassed'>;
   readonly landingLock: LandingLock;
   readonly assemble: Assemble;
   readonly dependencies: Pick<Dependencies, 'objectionTo'>;
 }
 
+type BuildDeps = OwnBuildDeps & UpdateDeps & ProofDeps & HeadChecksDeps;
+
 /** The chart's `merge`. */
 export async function buildCandidate(
   deps: BuildDeps & RefusalDeps,
   batch: BatchRef,
-  { rows }: Assignment,
+  assignment: Assignment,
 ): Promise<Merged> {
   try {
-    return await build(deps, batch, rows);
+    return await build(deps, batch, assignment);
   } catch (error) {
     if (!(error instanceof CandidateFault)) throw error;
     // The base alone needs no merge, so only other rows can show that git still works.
     if (!batch.signal.aborted)
       await deps.landingLock.hold((lock) =>
-        noteFailedLanding(deps, { lock, batchId: batch.id }, rows, error),
+        noteFailedLanding(deps, { lock, batchId: batch.id }, assignment.rows, error),
       );
     return NOTHING_BUILT;
   }
 }
 
-async function build(deps: BuildDeps, batch: BatchRef, rows: readonly RowId[]): Promise<Merged> {
-  const { branch, certificates } = deps;
+async function build(deps: BuildDeps, batch: BatchRef, assignment: Assignment): Promise<Merged> {
+  const { branch, gates } = deps;
+  const { rows } = assignment;
   const [first] = rows;
   if (first !== undefined && branch.landing.oneAtATime) {
     const update = await prepareUpdate(deps, first, batch.signal);
@@ -93,20 +101,50 @@ async function build(deps: BuildDeps, batch: BatchRef, rows: readonly RowId[]): 
   if (batch.signal.aborted) return NOTHING_BUILT;
   // A resolver that failed for the update has worked now, so the update is made after all.
   if (branch.landing.oneAtATime && candidate.steps.some((step) => step.resolved)) return NOTHING_BUILT;
-  // What holds for a base that has moved on says nothing about the new one.
-  const leftOut = candidate.base === branch.current.tip.commit ? found : NOTHING_BUILT;
   // A conflict may have left out a row that another depends on.
   const isUseless =
     (candidate.steps.length === 0 && rows.length > 0) || deps.dependencies.objectionTo(rowsOf(candidate));
-  if (isUseless) return { ...NOTHING_BUILT, ...leftOut };
-  const certificate = reusableCertificate(certificates, candidate);
-  return { ...leftOut, built: { candidate, epoch, digest: certificates.digest }, certificate };
+  const isForOneGate = assignment.purpose === 'test' || gates.isPlain;
+  const standing = isUseless
+    ? null
+    : await (isForOneGate
+        ? forGate(deps, gates.named(assignment.gate), candidate, epoch)
+        : forLanding(deps, candidate, epoch));
+  // What holds for a base that has moved on says nothing about the new one.
+  const leftOut = candidate.base === branch.current.tip.commit ? found : null;
+  return batch.signal.aborted ? NOTHING_BUILT : { ...NOTHING_BUILT, ...leftOut, ...standing };
+}
+
+type Standing = Pick<Merged, 'built' | 'hasPassed' | 'certificate'>;
+
+async function forGate(
+  deps: BuildDeps,
+  gate: LaneGate,
+  candidate: Candidate,
+  epoch: number,
+): Promise<Standing> {
+  const scope = await deps.gates.scopeOf(gate.name, candidate);
+  const built = { candidate, scope, epoch, digest: gate.certificates.digest };
+  // A head's checks may be older than whatever turned the branch red.
+  const certificate =
+    reusableCertificate(gate.certificates, built) ??
+    (deps.health.of(gate.name).red ? null : await certificateFromHead(deps, gate, built));
+  return { built, hasPassed: certificate !== null, certificate };
+}
+
+/** Null if some gate has yet to pass, which the coordinator then sees to. */
+async function forLanding(deps: BuildDeps, candidate: Candidate, epoch: number): Promise<Standing | null> {
+  const { gates, rowGates } = deps;
+  const { lacking } = proofOf(deps, await gates.hash(candidate), []);
+  if (lacking.length === 0) return { built: { candidate, epoch, digest: gates.digest }, hasPassed: true };
+  rowGates.noteUnpassed(candidate, lacking);
+  return null;
 }
 
 interface RecordDeps {
   readonly queue: Queue;
   readonly branch: BranchTracker;
-  readonly evidence: Pick<EvidenceStore, 'reuse'>;
+  readonly gates: Pick<Gates, 'named'>;
   readonly journal: Pick<Journal, 'emit'>;
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
 }
@@ -129,5 +167,5 @@ export function recordCandidate(
   if (!built || built.candidate.steps.length === 0) return;
   const { base, commit, tree } = built.candidate;
   deps.journal.emit({ type: 'candidate', base, commit, tree, prs: prsOf(built.candidate) }, batchId);
-  if (certificate) deps.evidence.reuse(built.candidate, certificate, batchId);
+  if (certificate) deps.gates.named(built.scope?.gate).evidence.reuse(built, certificate, batchId);
 }

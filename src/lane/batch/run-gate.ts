@@ -1,31 +1,28 @@
 import { backoffMs } from '../../domain/backoff.ts';
-import { type Candidate, prsOf } from '../../domain/candidates.ts';
+import { asSeen, type Built, type Candidate, prsOf } from '../../domain/candidates.ts';
 import { CandidateFault, messageOf } from '../../domain/errors.ts';
 import { rowsThatChanged } from '../../domain/hints.ts';
 import type { RunId } from '../../domain/ids.ts';
+import { gateField } from '../../domain/inputs.ts';
 import type { Run, RunOutcome } from '../../domain/runs.ts';
 import type { TimeLimit } from '../../domain/time-limits.ts';
 import type { Verdict } from '../../domain/verdicts.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { Gate } from '../../ports/gate.ts';
 import type { BatchRef } from '../branch/refresh.ts';
-import { type Certificates, reusableCertificate } from '../evidence/certificates.ts';
-import type { EvidenceStore } from '../evidence/store.ts';
+import { reusableCertificate } from '../evidence/certificates.ts';
+import type { Gates, LaneGate } from '../evidence/gates.ts';
 import { during, FaultInStep } from '../journal/faults.ts';
 import type { Journal } from '../journal/journal.ts';
 import { changedPaths, type ExamineDeps, examineRed } from './examine-red.ts';
 
 interface Deps extends ExamineDeps {
-  readonly gate: Gate;
-  readonly evidence: Pick<EvidenceStore, 'begin' | 'finish'>;
-  readonly certificates: Pick<Certificates, 'get' | 'requiredChecks'>;
+  readonly gates: Pick<Gates, 'named'>;
   readonly journal: Pick<Journal, 'changed' | 'record'>;
   readonly clock: Clock;
-  readonly limitOf: (candidate: Candidate) => TimeLimit;
+  readonly limitOf: (gate: LaneGate, seen: Candidate) => TimeLimit;
 }
 
-interface Request {
-  readonly candidate: Candidate;
+interface Request extends Pick<Built, 'candidate' | 'scope'> {
   readonly slot: number;
   readonly errorsInARow: number;
   readonly probe?: readonly string[] | undefined;
@@ -47,22 +44,26 @@ export class GateRunner {
   }
 
   async run({ id: batchId, signal }: BatchRef, request: Request): Promise<RunOutcome | null> {
-    const { gate, evidence, certificates, journal, clock, logger } = this.#deps;
-    const { candidate, slot, errorsInARow, probe } = request;
+    const { gates, journal, clock, logger } = this.#deps;
+    const { candidate, scope, slot, errorsInARow, probe } = request;
+    const gate = gates.named(scope?.gate);
+    const { adapter, evidence, certificates } = gate;
+    const seen = asSeen(request);
     if (errorsInARow > 0) await clock.sleep(backoffMs(errorsInARow, 125, 5000), signal);
-    await during('preflight', gate.preflight(certificates.requiredChecks));
+    await during('preflight', adapter.preflight(certificates.requiredChecks));
     // Another batch's run may have passed this tree during the wait.
-    if (signal.aborted || reusableCertificate(certificates, candidate)) return null;
+    if (signal.aborted || reusableCertificate(certificates, request)) return null;
 
     const { run, resumed } = evidence.begin({
       candidate,
+      scope,
       batchId,
       probe,
-      limit: this.#deps.limitOf(candidate),
+      limit: this.#deps.limitOf(gate, seen),
     });
     request.onStarted(run);
     logger.info(
-      { batch_id: batchId, run_id: run.id, prs: prsOf(candidate) },
+      { batch_id: batchId, run_id: run.id, ...gateField(gate.name), prs: prsOf(candidate) },
       probe ? 'probe started' : 'run started',
     );
     journal.changed();
@@ -76,6 +77,8 @@ export class GateRunner {
       base,
       commit,
       tree,
+      gate: gate.name,
+      inputs: seen.tree,
       requiredChecks,
       onOutput,
       timeoutMs: run.limit.ms,
@@ -83,9 +86,9 @@ export class GateRunner {
     };
     let verdict: Verdict;
     try {
-      const judged = resumed && gate.attach ? gate.attach(job, signal) : gate.start(job, signal);
+      const judged = resumed && adapter.attach ? adapter.attach(job, signal) : adapter.start(job, signal);
       const cancel = async (): Promise<void> =>
-        signal.reason === 'cancelled' ? gate.cancel(run.id) : undefined;
+        signal.reason === 'cancelled' ? adapter.cancel(run.id) : undefined;
       verdict = await judged.finally(cancel);
     } catch (error) {
       const outcome = { run, verdict: { result: 'error', reason: messageOf(error) }, hinted: [] } as const;
@@ -100,8 +103,8 @@ export class GateRunner {
       this.#lastLines.delete(run.id);
     }
     // The run goes on elsewhere, and the next process attaches to it.
-    if (verdict.result === 'cancelled' && gate.attach && signal.reason === 'shutdown') return null;
+    if (verdict.result === 'cancelled' && adapter.attach && signal.reason === 'shutdown') return null;
     if (verdict.result !== 'red') return { run, verdict, hinted: [] };
-    return { run, verdict, ...(await examineRed(this.#deps, run, verdict.failure)) };
+    return { run, verdict, ...(await examineRed(this.#deps, gate, run, verdict.failure)) };
   }
 }

@@ -1,6 +1,7 @@
 import type { TreeHash } from '../../domain/ids.ts';
-import type { LaneState, Mismatch, RedBase } from '../../domain/lane-state.ts';
+import type { Mismatch, RedBase, StoredHealth } from '../../domain/lane-state.ts';
 
+// The branch has a health for each gate, and each tree here is as that gate sees it.
 // `red` outlasts a later doubt, because its alert stands until the branch passes.
 // `redOnce` is a tree of the branch that failed one run. It takes two to call the branch red.
 export type Health =
@@ -56,14 +57,14 @@ export function isKnownRed({ red }: Health, of: { tree: TreeHash | undefined; di
   return red !== null && red.tree === of.tree && red.digest === of.digest;
 }
 
-export type StoredHealth = Pick<LaneState, 'baseRed' | 'baseSuspect' | 'unproven' | 'mismatch'>;
+type Stored = Omit<StoredHealth, 'voidBeforeSeq'>;
 
-export function toStored(health: Health): StoredHealth {
+export function toStored(health: Health): Stored {
   const mismatch = health.kind === 'mismatched' ? health.mismatch : null;
   return { baseRed: health.red, baseSuspect: health.redOnce, unproven: isUnproven(health), mismatch };
 }
 
-export function fromStored({ baseRed: red, baseSuspect: redOnce, unproven, mismatch }: StoredHealth): Health {
+export function fromStored({ baseRed: red, baseSuspect: redOnce, unproven, mismatch }: Stored): Health {
   if (mismatch) return { kind: 'mismatched', red, redOnce, mismatch };
   if (unproven) return { kind: 'unproven', red, redOnce };
   if (redOnce) return { kind: 'suspect', red, redOnce };

@@ -1,5 +1,4 @@
 import { backoffMs } from '../../domain/backoff.ts';
-import type { Commit } from '../../domain/commits.ts';
 import { LaneFault } from '../../domain/errors.ts';
 import type { BatchId, PrId, RowId } from '../../domain/ids.ts';
 import type { Pull } from '../../domain/pulls.ts';
@@ -8,11 +7,13 @@ import type { Now } from '../../ports/clock.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Remote } from '../../ports/repository.ts';
 import type { RowReader } from '../../ports/store.ts';
+import type { Gates } from '../evidence/gates.ts';
+import type { RowGates } from '../evidence/row-gates.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import { SLOW_FORGE_MS } from './apply-assessment.ts';
 import type { LockHeld } from './lock.ts';
 import type { Rewrites } from './rewrites.ts';
-import type { BranchTracker } from './tracker.ts';
+import type { BranchTracker, Tip } from './tracker.ts';
 import type { Reading } from './update-rows.ts';
 
 /** How long a batch waits for a forge to work out whether a PR can merge, or to show a push. */
@@ -43,12 +44,14 @@ interface Deps {
   readonly branch: BranchTracker;
   readonly rewrites: Pick<Rewrites, 'noteTip'>;
   readonly rows: RowReader;
+  readonly gates: Pick<Gates, 'hash'>;
+  readonly rowGates: Pick<RowGates, 'read'>;
   readonly forge: Pick<Forge, 'readPulls'>;
   readonly remote: Pick<Remote, 'fetch'>;
   readonly backoff: Pick<LaneBackoff, 'unblock'>;
   readonly clock: Now;
   /** Compares the tip with the lane's own writes. `merged`: the rows that the forge says are on the branch. */
-  readonly verifyWrites: (lock: LockHeld, tip: Commit, merged: readonly RowId[]) => Promise<void>;
+  readonly verifyWrites: (lock: LockHeld, tip: Tip, merged: readonly RowId[]) => Promise<void>;
   readonly onBaseMoved: () => Promise<void>;
   readonly updateRows: (reading: Reading) => Promise<Set<RowId>>;
 }
@@ -70,7 +73,8 @@ export function createRefresh(deps: Deps): Refresh {
       return needed ? [{ head: pull.head, source: pull.source }] : [];
     });
     // Git is read after the forge, so the tip holds every PR that the forge called merged.
-    const { tip, missing } = await remote.fetch(name, wanted);
+    const { tip: fetched, missing } = await remote.fetch(name, wanted);
+    const tip = await deps.gates.hash(fetched);
     const merged = asked.filter(
       ({ pr }) => pulls.get(pr)?.state === 'merged' && pulls.get(pr)?.target === name,
     );
@@ -84,6 +88,9 @@ export function createRefresh(deps: Deps): Refresh {
     const hasMoved = branch.epoch !== epoch;
     if (before && hasMoved) await deps.onBaseMoved();
     await rewrites.noteTip(lock, name, tip, hasMoved ? undefined : before?.commit);
+    const heads = wanted.map(({ head }) => head).filter((head) => !missing.includes(head));
+    const open = asked.map(({ id }) => rows.get(id)).filter((row) => !isFinal(row));
+    await deps.rowGates.read(tip.commit, open, heads);
     return { ids: asked.map((row) => row.id), pulls, missing };
   }
 

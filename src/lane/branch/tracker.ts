@@ -1,19 +1,23 @@
 import assert from 'node:assert/strict';
+import type { Built } from '../../domain/candidates.ts';
 import type { Commit } from '../../domain/commits.ts';
+import type { GateName } from '../../domain/inputs.ts';
 import { chooseLanding, type Landing, type LandingConfig } from '../../domain/landing-mode.ts';
 import type { BranchRules } from '../../domain/pulls.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Rules } from '../../ports/forge.ts';
 import type { Remote } from '../../ports/repository.ts';
-import type { Certificates } from '../evidence/certificates.ts';
+import type { Gates, Hashed } from '../evidence/gates.ts';
 import type { LockHeld } from './lock.ts';
+
+export type Tip = Hashed<Commit>;
 
 interface Deps {
   readonly config: LandingConfig & Pick<LaneConfig, 'branch'>;
   readonly remote: Pick<Remote, 'defaultBranch' | 'checkPushable'>;
   /** Null on plain git. */
   readonly rules: Rules | null;
-  readonly certificates: Pick<Certificates, 'digest' | 'setRequiredChecks'>;
+  readonly gates: Gates;
   readonly changed: () => void;
 }
 
@@ -21,8 +25,10 @@ interface Deps {
 export class BranchTracker {
   readonly #deps: Deps;
   #name: string | null;
-  #tip: Commit | null = null;
+  #tip: Tip | null = null;
   #epoch = 0;
+  /** For each gate, the last epoch that changed its inputs. */
+  readonly #epochs = new Map<GateName, number>();
   #rules: BranchRules | null = null;
   /** The forge applied an up-to-date rule that may be unreadable. A restart forgets this, in case the rule is gone. */
   #refusedAsBehind = false;
@@ -37,12 +43,12 @@ export class BranchTracker {
     return this.#name;
   }
 
-  get tip(): Commit | null {
+  get tip(): Tip | null {
     return this.#tip;
   }
 
   /** For the steps that come after a refresh. */
-  get current(): { readonly name: string; readonly tip: Commit; readonly landing: Landing } {
+  get current(): { readonly name: string; readonly tip: Tip; readonly landing: Landing } {
     assert(this.#name !== null && this.#tip, 'the branch has not been fetched');
     return { name: this.#name, tip: this.#tip, landing: this.landing };
   }
@@ -64,10 +70,12 @@ export class BranchTracker {
     return chooseLanding(this.#deps.config, rules, this.#refusedAsBehind);
   }
 
-  /** Why a candidate that was built in this epoch, for this gate, can no longer land. Null if it still can. */
-  whyOutdated(built: { readonly epoch: number; readonly digest: string }): string | null {
-    if (built.epoch !== this.#epoch) return `${this.#name} moved`;
-    return built.digest === this.#deps.certificates.digest ? null : `${this.#name} now requires other checks`;
+  /** Why a candidate is of no more use. Null if it is. One that is only for a gate to test outlasts a move elsewhere. */
+  whyOutdated({ epoch, digest, scope }: Omit<Built, 'candidate'>): string | null {
+    const { gates } = this.#deps;
+    if (epoch < (scope ? (this.#epochs.get(scope.gate) ?? 0) : this.#epoch)) return `${this.#name} moved`;
+    const current = scope ? gates.named(scope.gate).certificates : gates;
+    return digest === current.digest ? null : `${this.#name} now requires other checks`;
   }
 
   async resolveName(): Promise<string> {
@@ -76,11 +84,11 @@ export class BranchTracker {
   }
 
   async readRules(_lock: LockHeld): Promise<void> {
-    const { remote, rules, certificates, changed } = this.#deps;
+    const { remote, rules, gates, changed } = this.#deps;
     const name = await this.resolveName();
     if (rules) {
       const read = await rules.read(name);
-      certificates.setRequiredChecks(read.requiredChecks);
+      for (const { certificates } of gates.all) certificates.setRequiredChecks(read.requiredChecks);
       if (read.upToDate === false && this.#rules?.upToDate !== false) this.#refusedAsBehind = false;
       this.#rules = read;
       changed();
@@ -90,8 +98,12 @@ export class BranchTracker {
     }
   }
 
-  moveTo(_lock: LockHeld, tip: Commit, { planned }: { planned: boolean }): void {
-    if (!planned) this.#epoch += 1;
+  moveTo(_lock: LockHeld, tip: Tip, { planned }: { planned: boolean }): void {
+    if (!planned) {
+      this.#epoch += 1;
+      for (const { name } of this.#deps.gates.all)
+        if (tip.inputs(name) !== this.#tip?.inputs(name)) this.#epochs.set(name, this.#epoch);
+    }
     this.#tip = tip;
     this.#deps.changed();
   }

@@ -1,20 +1,23 @@
-import type { Candidate } from '../../domain/candidates.ts';
+import { asSeen, type Built } from '../../domain/candidates.ts';
 import type { TreeHash } from '../../domain/ids.ts';
 import type { Certificate, CertificateKey } from '../../domain/runs.ts';
 import type { Gate } from '../../ports/gate.ts';
 import type { Notes } from '../../ports/notes.ts';
 import type { CertificateTable } from '../../ports/store.ts';
 
-const CACHED_CERTIFICATES = 4096;
+const CACHED_CERTIFICATES = 1024;
 const REQUIRED_CHECKS = 'required-checks';
 
 interface Deps {
   readonly table: CertificateTable;
   readonly notes: Notes;
-  readonly gate: Pick<Gate, 'digest'>;
+  readonly adapter: Pick<Gate, 'digest'>;
+  /** The gate's part of each key. */
+  readonly key: CertificateKey['gate'];
+  readonly seesWholeTree: boolean;
 }
 
-/** Which trees have passed the gate as it is now. */
+/** Which inputs have passed one gate as it is now. */
 export class Certificates {
   readonly #deps: Deps;
   readonly #cache = new Map<TreeHash, Certificate | null>();
@@ -24,7 +27,7 @@ export class Certificates {
   constructor(deps: Deps) {
     this.#deps = deps;
     this.#requiredChecks = (deps.notes.get(REQUIRED_CHECKS) as string[] | undefined) ?? [];
-    this.#digest = deps.gate.digest(this.#requiredChecks);
+    this.#digest = this.#digestWith(this.#requiredChecks);
   }
 
   /** The hash of all that decides a verdict now. Runs and certificates under another digest prove nothing. */
@@ -39,7 +42,7 @@ export class Certificates {
 
   /** The list is stored, so that a restart can tell which runs still count before the forge has answered. */
   setRequiredChecks(names: readonly string[]): void {
-    const digest = this.#deps.gate.digest(names);
+    const digest = this.#digestWith(names);
     if (digest !== this.#digest) {
       this.#deps.notes.set(REQUIRED_CHECKS, [...names]);
       this.#cache.clear();
@@ -47,34 +50,40 @@ export class Certificates {
     [this.#requiredChecks, this.#digest] = [names, digest];
   }
 
-  get(tree: TreeHash): Certificate | null {
+  get(inputs: TreeHash): Certificate | null {
     if (this.#cache.size > CACHED_CERTIFICATES) this.#cache.clear();
-    const cached = this.#cache.get(tree);
-    const certificate = cached === undefined ? this.#deps.table.get(keyOf(tree, this.#digest)) : cached;
-    this.#cache.set(tree, certificate);
+    const cached = this.#cache.get(inputs);
+    const certificate = cached === undefined ? this.#deps.table.get(this.#keyOf(inputs)) : cached;
+    this.#cache.set(inputs, certificate);
     return certificate;
   }
 
-  add(certificate: Certificate): void {
-    this.#deps.table.save(keyOf(certificate.tree, certificate.digest), certificate);
-    this.#cache.delete(certificate.tree);
+  add(inputs: TreeHash, certificate: Certificate): void {
+    this.#deps.table.save(this.#keyOf(inputs, certificate.digest), certificate);
+    this.#cache.delete(inputs);
   }
 
-  revoke(tree: TreeHash): void {
-    this.#deps.table.revoke(keyOf(tree, this.#digest));
-    this.#cache.delete(tree);
+  revoke(inputs: TreeHash): void {
+    this.#deps.table.revoke(this.#keyOf(inputs));
+    this.#cache.delete(inputs);
+  }
+
+  #keyOf(inputs: TreeHash, digest = this.#digest): CertificateKey {
+    return { gate: this.#deps.key, inputs, digest };
+  }
+
+  /** A run of another gate proves nothing, and nor does one that had history where this one has none. */
+  #digestWith(requiredChecks: readonly string[]): string {
+    const { adapter, key, seesWholeTree } = this.#deps;
+    const digest = adapter.digest(requiredChecks);
+    return key === null ? digest : `${key}:${seesWholeTree ? 'tree' : 'inputs'}:${digest}`;
   }
 }
 
-/** The certificate that spares this candidate a run. A check of the base always runs, even if its tree has passed. */
+/** The certificate that spares this candidate a run. A check of the base always runs, even if it has passed. */
 export function reusableCertificate(
   certificates: Pick<Certificates, 'get'>,
-  { steps, tree }: Candidate,
+  built: Pick<Built, 'candidate' | 'scope'>,
 ): Certificate | null {
-  return steps.length > 0 ? certificates.get(tree) : null;
-}
-
-/** A lane has one unnamed gate, and its input is the whole tree. */
-function keyOf(tree: TreeHash, digest: string): CertificateKey {
-  return { gate: null, inputs: tree, digest };
+  return built.candidate.steps.length > 0 ? certificates.get(asSeen(built).tree) : null;
 }

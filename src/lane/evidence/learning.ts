@@ -8,13 +8,14 @@ import {
   withRow,
 } from '../../domain/history.ts';
 import type { BatchId, Json, PrId } from '../../domain/ids.ts';
+import { gateField, type GateName } from '../../domain/inputs.ts';
 import type { Row } from '../../domain/rows.ts';
 import type { EndedRun } from '../../domain/runs.ts';
 import { wallMs } from '../../domain/time.ts';
 import { namesTests } from '../../domain/verdicts.ts';
 import type { FlakeView } from '../../domain/views.ts';
 import type { Now } from '../../ports/clock.ts';
-import type { LaneStore } from '../../ports/store.ts';
+import type { GateStore } from '../../ports/store.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Ending } from '../queue/endings.ts';
 
@@ -24,12 +25,13 @@ const CACHED_NOTES = 4096;
 type TestNote = Omit<TestRecord, 'hasFlaked'> & { readonly cameInWith?: PrId };
 
 interface Deps {
-  readonly store: Pick<LaneStore, 'flakes' | 'notes'>;
+  readonly name: GateName;
+  readonly store: GateStore;
   readonly journal: Pick<Journal, 'emit' | 'lastSeq'>;
   readonly clock: Now;
 }
 
-/** What the lane has learned from runs and rows that are over: its rates, and the record of each author and test. */
+/** What the lane has learned of one gate from runs and rows that are over: its rates, and the record of each author and test. */
 export class Learning {
   readonly #deps: Deps;
   /** Every decision reads these. A write only drops its entry, since the transaction may yet fail. */
@@ -53,7 +55,11 @@ export class Learning {
 
   flakes(test?: string): FlakeView[] {
     const seen = this.#deps.store.flakes.list(test);
-    return seen.map((flake) => ({ ...flake, came_in_with: this.ofTest(flake.test).cameInWith ?? null }));
+    return seen.map((flake) => ({
+      ...flake,
+      ...gateField(this.#deps.name),
+      came_in_with: this.ofTest(flake.test).cameInWith ?? null,
+    }));
   }
 
   learn(update: (history: History) => History): void {
@@ -76,7 +82,7 @@ export class Learning {
 
   /** These tests of a red run have turned out to be flaky. */
   noteFlakes(red: EndedRun, tests: readonly string[], atMs: number, batchId?: BatchId): void {
-    const { store, journal, clock } = this.#deps;
+    const { name, store, journal, clock } = this.#deps;
     const { tree } = red.candidate;
     const origins = new Map(red.end.origins);
     for (const test of tests) {
@@ -85,7 +91,13 @@ export class Learning {
       if (!store.flakes.add({ test, tree, atMs: wallMs(clock, atMs) })) continue;
       if (!hasFlaked) this.#amendTest(test, cameInWith === undefined ? {} : { cameInWith });
       journal.emit(
-        { type: 'flake', test, tree, ...(cameInWith !== undefined && { came_in_with: cameInWith }) },
+        {
+          type: 'flake',
+          test,
+          tree,
+          ...gateField(name),
+          ...(cameInWith !== undefined && { came_in_with: cameInWith }),
+        },
         batchId,
       );
     }

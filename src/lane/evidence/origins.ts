@@ -11,7 +11,6 @@ import type { Learning } from './learning.ts';
 export interface OriginsDeps {
   readonly store: Pick<LaneStore, 'plans'>;
   readonly repository: Pick<Repository, 'changedPaths'>;
-  readonly learning: Pick<Learning, 'ofTest'>;
 }
 
 /**
@@ -19,7 +18,8 @@ export interface OriginsDeps {
  * `touched` has the paths of the candidate's own rows, which are read already.
  */
 export async function findOrigins(
-  { store, repository, learning }: OriginsDeps,
+  { store, repository }: OriginsDeps,
+  learning: Pick<Learning, 'ofTest'>,
   candidate: Candidate,
   failure: Failure,
   touched: ReadonlyMap<RowId, readonly string[]>,

@@ -1,7 +1,7 @@
-import { type Candidate, prsOf } from '../../domain/candidates.ts';
+import { asSeen, type Built, prsOf } from '../../domain/candidates.ts';
 import { flakyTestsOf, repeatsFlake } from '../../domain/flakes.ts';
 import { withGreen, withInnocentRun, withRed } from '../../domain/history.ts';
-import type { BatchId } from '../../domain/ids.ts';
+import type { BatchId, RowId } from '../../domain/ids.ts';
 import { isFinal } from '../../domain/rows.ts';
 import { endOfRun } from '../../domain/run-events.ts';
 import {
@@ -32,13 +32,15 @@ interface Deps {
   readonly journal: Journal;
   readonly certificates: Certificates;
   readonly learning: Learning;
-  readonly gate: Pick<Gate, 'timeout'>;
+  readonly adapter: Pick<Gate, 'timeout'>;
+  /** The stored runs that it takes up. */
+  readonly live: readonly Run[];
   readonly clock: Now;
   /** A red run that began before this event may have failed because of the branch, and not of its rows. */
   readonly redsCountFromSeq: () => number;
 }
 
-/** The runs and probes that still say something about a waiting row. What the others showed goes to `Learning`. */
+/** One gate's runs and probes that still say something about a waiting row. What the others showed goes to `Learning`. */
 export class EvidenceStore {
   readonly #deps: Deps;
   #ended: EndedRun[];
@@ -46,7 +48,7 @@ export class EvidenceStore {
   #interrupted: Run[];
 
   constructor(deps: Deps) {
-    const live = deps.store.runs.live();
+    const { live } = deps;
     this.#deps = deps;
     this.#ended = live.filter(hasEnded).toSorted((a, b) => a.end.seq - b.end.seq);
     this.#interrupted = live.filter((run) => !hasEnded(run));
@@ -68,11 +70,11 @@ export class EvidenceStore {
   }
 
   get limits(): TimeLimits {
-    return timeLimits(this.#deps.gate.timeout, this.#deps.learning.history.greensMs);
+    return timeLimits(this.#deps.adapter.timeout, this.#deps.learning.history.greensMs);
   }
 
   /** Records a new run, or takes up the interrupted run of the same commit. */
-  begin(request: Pick<NewRun, 'candidate' | 'batchId' | 'limit' | 'probe'>): {
+  begin(request: Pick<NewRun, 'candidate' | 'scope' | 'batchId' | 'limit' | 'probe'>): {
     run: NewRun;
     resumed: boolean;
   } {
@@ -97,12 +99,10 @@ export class EvidenceStore {
   }
 
   /** Records how a run ended. For a green or a red of the whole gate, `onJudged` is called inside the same transaction. */
-  finish(
-    { run, verdict, hinted, builtOn, failsWith, origins }: RunOutcome,
-    atMs: number,
-    onJudged?: (run: EndedRun) => void,
-  ): void {
+  finish(outcome: RunOutcome, atMs: number, onJudged?: (run: EndedRun) => void): void {
     const { store, journal, learning } = this.#deps;
+    const { run, fault: _, ...found } = outcome;
+    const { verdict } = found;
     const isJudged = !run.probe && (verdict.result === 'green' || verdict.result === 'red');
     const ended = journal.atomically((): EndedRun => {
       const seq = journal.emit(endOfRun(run, verdict, atMs), run.batchId);
@@ -111,7 +111,7 @@ export class EvidenceStore {
         failure && (failure.timedOut || namedTests(failure).some((test) => !learning.ofTest(test).hasFlaked));
       const done = {
         ...run,
-        end: { seq, atMs, verdict, hinted, builtOn, failsWith, origins, ...(isNew && { isNew }) },
+        end: { seq, atMs, ...found, ...(isNew && { isNew }) },
       };
       store.runs.save(done);
       // Such a run says nothing about its tree as a whole, so it must never be loaded as one that does.
@@ -129,12 +129,20 @@ export class EvidenceStore {
     this.#interrupted = this.#interrupted.filter(({ id }) => id !== run.id);
   }
 
-  /** Gives a green run's tree its certificate. Tests that failed on the same tree before are flakes. */
-  certify({ id, batchId, digest, candidate, end }: EndedRun, commit: Certificate['commit']): void {
+  /** Gives a green run's inputs their certificate. Tests that failed on the same inputs before are flakes. */
+  certify(run: EndedRun, commit: Certificate['commit']): void {
     const { store, certificates, learning } = this.#deps;
-    const { tree } = candidate;
-    certificates.add({ tree, digest, commit, runId: id, prs: prsOf(candidate), atMs: end.atMs });
-    for (const red of store.runs.onTree(tree).filter(hasEnded)) {
+    const { id, batchId, digest, candidate, end } = run;
+    const inputs = asSeen(run).tree;
+    certificates.add(inputs, {
+      tree: candidate.tree,
+      digest,
+      commit,
+      runId: id,
+      prs: prsOf(candidate),
+      atMs: end.atMs,
+    });
+    for (const red of store.runs.onInputs(inputs).filter(hasEnded)) {
       if (!red.probe && this.#counts(red) && !wasCutShort(red))
         learning.noteFlakes(red, failureOf(red)?.tests ?? [], end.atMs, batchId);
     }
@@ -144,16 +152,28 @@ export class EvidenceStore {
    * Lets a certificate stand in for a run of this candidate. It is dated before every red, because only a
    * green that really ran after a red counts towards blame.
    */
-  reuse(candidate: Candidate, { commit, digest, atMs }: Certificate, batchId: BatchId): void {
+  reuse(built: Built, certificate: Certificate, batchId: BatchId): void {
+    const { candidate, scope } = built;
+    const { commit, digest, atMs } = certificate;
+    if (certificate.byHeadChecks) this.#deps.certificates.add(asSeen(built).tree, certificate);
     const id = `reused-${candidate.commit}`;
     const verdict = { result: 'green', commit } as const;
     const end = { seq: this.#deps.journal.lastSeq, atMs, verdict, hinted: [] };
-    const run = { id, batchId, digest, candidate, startedSeq: -1, startedAtMs: atMs, end };
+    const run = { id, batchId, digest, candidate, scope, startedSeq: -1, startedAtMs: atMs, end };
     this.#ended = [...this.#ended.filter((other) => other.id !== id), run];
+  }
+
+  /** These rows must be tested again, because together they do not give the inputs that passed. */
+  dropGreensWith(rows: readonly RowId[]): void {
+    const isKept = (run: EndedRun): boolean =>
+      run.end.verdict.result === 'red' || !run.candidate.steps.some(({ row }) => rows.includes(row));
+    for (const run of this.#ended) if (!isKept(run)) this.#deps.store.runs.retire(run.id);
+    this.#ended = this.#ended.filter(isKept);
   }
 
   /** Retires the runs that no decision needs any more. A red whose rows have all landed was a flake. */
   prune(): void {
+    if (this.#ended.length + this.#probes.length === 0) return;
     this.#pruneRuns();
     this.#pruneProbes();
   }

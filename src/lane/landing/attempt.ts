@@ -36,7 +36,7 @@ export interface ObjectionDeps {
   readonly withdrawals: Pick<Withdrawals, 'sinceRefresh'>;
   readonly dependencies: Pick<Dependencies, 'objectionTo'>;
   readonly branch: BranchTracker;
-  readonly health: Pick<HealthMonitor, 'state'>;
+  readonly health: Pick<HealthMonitor, 'mismatch'>;
   readonly plans: Plans;
 }
 
@@ -47,7 +47,7 @@ export function objection(
   ids: readonly RowId[],
 ): Stop {
   const rows = ids.map((id) => queue.rows.get(id));
-  if (health.state.kind === 'mismatched') return 'the branch does not hold the expected tree';
+  if (health.mismatch) return 'the branch does not hold the expected tree';
   const outdated = branch.whyOutdated(landing);
   if (outdated !== null) return outdated;
   const unfit = rows.find((row) => row.state !== 'waiting');

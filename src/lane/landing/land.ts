@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
-import { type Built, type Candidate, rowsOf, sameRows } from '../../domain/candidates.ts';
+import { type Built, type Candidate, prsOf, rowsOf, sameRows } from '../../domain/candidates.ts';
 import { attemptNumberIn } from '../../domain/commit-message.ts';
 import { CandidateFault } from '../../domain/errors.ts';
 import { type CommitSha, type PrId, prName, type RowId } from '../../domain/ids.ts';
 import type { LandingPlan } from '../../domain/plans.ts';
-import type { Certificate } from '../../domain/runs.ts';
+import type { Proof } from '../../domain/runs.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { LandingLock, LockHeld } from '../branch/lock.ts';
 import type { BatchRef } from '../branch/refresh.ts';
-import type { Certificates } from '../evidence/certificates.ts';
 import type { Assemble } from './assemble.ts';
 import { type Attempt, type ObjectionDeps, objection, type Stop } from './attempt.ts';
 import type { Authorizations } from './authorize.ts';
+import { type ProofDeps, proofOf } from './proof.ts';
 import { noteFailedLanding, type RefusalDeps } from './refusals.ts';
 import type { LandingRetries } from './retries.ts';
 
@@ -21,7 +21,6 @@ const NOT_PASSED = 'the tree that would land is not one that passed';
 interface OwnDeps {
   readonly landingLock: LandingLock;
   readonly assemble: Assemble;
-  readonly certificates: Pick<Certificates, 'get'>;
   readonly repository: Pick<Repository, 'resolve' | 'describe' | 'attempt'>;
   readonly config: Pick<LaneConfig, 'mergeMethod'>;
   readonly onForge: boolean;
@@ -33,7 +32,7 @@ interface OwnDeps {
   readonly modes: Partial<Record<LandingPlan['mode'], (attempt: Attempt) => Promise<Stop>>>;
 }
 
-type Deps = OwnDeps & ObjectionDeps & RefusalDeps;
+type Deps = OwnDeps & ObjectionDeps & RefusalDeps & ProofDeps;
 
 /** The chart's `land`. Returns whether it got as far as a plan, and so may have written. */
 export async function land(
@@ -79,12 +78,13 @@ export async function land(
     if (stop !== null) return giveUp(stop);
     const current = await onPresentBase(deps, candidate, rows, batch.signal);
     if (!current && batch.signal.aborted) return giveUp('the batch was stopped');
-    const proof = current && deps.certificates.get(current.tree);
-    if (!current || !proof) {
+    const found = current && proofOf(deps, await deps.gates.hash(current), prsOf(current));
+    if (!current || found?.lacking.length !== 0) {
       deps.onLandingFailed(NOT_PASSED);
       return giveUp(NOT_PASSED);
     }
 
+    const { proof } = found;
     const { mode } = deps.branch.landing;
     const write = deps.modes[mode];
     assert(write, `${mode} needs a forge`);
@@ -158,9 +158,10 @@ async function onPresentBase(
 async function testedCommit(
   repository: Deps['repository'],
   candidate: Candidate,
-  proof: Certificate,
+  { certificate: proof }: Proof,
 ): Promise<CommitSha> {
-  if (proof.commit === candidate.commit || !(await repository.resolve(proof.commit))) return candidate.commit;
+  if (!proof || proof.commit === candidate.commit || !(await repository.resolve(proof.commit)))
+    return candidate.commit;
   // A commit of the same tree that was made under other `commit` settings must not land.
   const attempt = attemptNumberIn((await repository.describe(proof.commit)).message);
   const again = await repository.attempt(candidate.commit, attempt);

@@ -1,7 +1,7 @@
 import type { Candidate } from '../../domain/candidates.ts';
 import type { CommitSha, RowId } from '../../domain/ids.ts';
 import { DOUBT_MS, isInDoubt, type LandingPlan, planLanding, type Write } from '../../domain/plans.ts';
-import type { Certificate } from '../../domain/runs.ts';
+import type { Proof } from '../../domain/runs.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { LaneStore } from '../../ports/store.ts';
 
@@ -31,7 +31,7 @@ export class Plans {
   }
 
   async carryOut<T>(
-    passed: { candidate: Candidate; proof: Certificate } & Pick<LandingPlan, 'batchId' | 'mode' | 'method'>,
+    passed: { candidate: Candidate; proof: Proof } & Pick<LandingPlan, 'batchId' | 'mode' | 'method'>,
     work: (plan: LandingPlan) => Promise<T>,
   ): Promise<T> {
     const { candidate, proof, ...made } = passed;

@@ -1,13 +1,14 @@
-import type { Commit } from '../../domain/commits.ts';
+import { prsOf } from '../../domain/candidates.ts';
 import type { RowId, TreeHash } from '../../domain/ids.ts';
 import { type LandingPlan, type Progress, progressOf, type Write } from '../../domain/plans.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { HealthMonitor } from '../branch/health-monitor.ts';
+import { isUnproven } from '../branch/health.ts';
 import type { LockHeld } from '../branch/lock.ts';
-import type { BranchTracker } from '../branch/tracker.ts';
-import type { Certificates } from '../evidence/certificates.ts';
+import type { BranchTracker, Tip } from '../branch/tracker.ts';
 import type { FaultSearch } from '../evidence/fault-search.ts';
+import type { Gates, LaneGate } from '../evidence/gates.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -27,12 +28,12 @@ interface Deps {
   readonly queue: Queue;
   readonly branch: Pick<BranchTracker, 'moveTo'>;
   readonly health: HealthMonitor;
-  readonly certificates: Pick<Certificates, 'get'>;
+  readonly gates: Gates;
   readonly journal: Journal;
   readonly backoff: LaneBackoff;
   readonly clock: Now;
   readonly onLanded: () => void;
-  readonly onPassedTreeLanded: (tree: TreeHash) => void;
+  readonly onPassedInputsLanded: (gate: LaneGate, inputs: TreeHash) => void;
 }
 
 /**
@@ -42,7 +43,7 @@ interface Deps {
 export async function verifyWrites(
   deps: Deps,
   lock: LockHeld,
-  tip: Commit,
+  tip: Tip,
   mergedOnForge: readonly RowId[],
 ): Promise<void> {
   // Newest first, because a write that was sent again belongs to the plan that sent it last.
@@ -63,7 +64,7 @@ async function verifyWrite(
   lock: LockHeld,
   plan: LandingPlan,
   write: Write,
-  tip: Commit,
+  tip: Tip,
 ): Promise<void> {
   const expired = deps.clock.nowMs() > write.doubtUntilMs + WATCH_MS;
   if (write.rows.every((row) => deps.queue.rows.get(row).state === 'merged'))
@@ -86,28 +87,26 @@ async function verifyWrite(
 
 /** The commit to hold against the plan: the tip, or the lane's own commit if someone has already pushed on top of it. */
 async function landedCommit(
-  { repository }: Deps,
+  { repository, gates }: Deps,
   { arrived, expected }: Progress,
-  tip: Commit,
-): Promise<Commit> {
+  tip: Tip,
+): Promise<Tip> {
   if (tip.tree === expected) return tip;
   for (const commit of new Set([...arrived.values()].reverse())) {
     const landed = await repository.describe(commit);
-    if (landed.tree === expected) return landed;
+    if (landed.tree === expected) return gates.hash(landed);
   }
   return tip;
 }
 
-function recordProgress(
-  deps: Deps,
-  lock: LockHeld,
-  plan: LandingPlan,
-  progress: Progress,
-  tip: Commit,
-): void {
-  const { plans, queue, health, backoff } = deps;
+function recordProgress(deps: Deps, lock: LockHeld, plan: LandingPlan, progress: Progress, tip: Tip): void {
+  const { plans, queue, gates, health, backoff } = deps;
   const planned = tip.tree === progress.expected;
-  const passed = planned && progress.complete && deps.certificates.get(tip.tree) !== null;
+  const certificates = gates.certificatesOf(tip);
+  const wasRed = ({ name }: LaneGate): boolean =>
+    plan.gates?.some(({ gate, state }) => gate === (name ?? null) && state === 'red') === true;
+  const passed =
+    planned && progress.complete && gates.all.every((gate, at) => certificates[at] || wasRed(gate));
   deps.journal.atomically(() => {
     backoff.unblock('land');
     deps.onLanded();
@@ -115,26 +114,26 @@ function recordProgress(
     deps.landingFaults.worked({ rows: [...progress.arrived.keys()], startedSeq: seq, endedSeq: seq });
     for (const [row, commit] of progress.arrived) {
       queue.reportResolved(row, plan.steps.find((step) => step.row === row)?.resolved, plan.batchId);
-      queue.end(row, { type: 'merged', commit, run_id: plan.runId }, plan.batchId);
+      queue.end(row, { type: 'merged', commit, ...(plan.runId && { run_id: plan.runId }) }, plan.batchId);
     }
     plans.noteLanded(plan, progress.arrived, { goesOn: planned && !progress.complete });
-    if (passed) health.certified(tip, plan.batchId);
-    else health.landed(progress.expected, tip.tree, plan.batchId);
+    if (passed) health.reached(tip, prsOf(plan), plan.batchId);
+    else health.landed(progress.expected, tip, plan.batchId);
   });
   deps.retries.clear();
   backoff.reset();
   // Moved at once, so that no decision sees the rows as landed while the base is still the old one.
   deps.branch.moveTo(lock, tip, { planned });
-  if (passed) deps.onPassedTreeLanded(tip.tree);
+  for (const gate of passed ? gates.all : []) deps.onPassedInputsLanded(gate, tip.inputs(gate.name));
 }
 
 /** The write was confirmed and the branch has moved, but the rows are not on it. */
-function recordOverwritten(deps: Deps, plan: LandingPlan, write: Write, tip: Commit): void {
+function recordOverwritten(deps: Deps, plan: LandingPlan, write: Write, tip: Tip): void {
   const sent = plan.steps.filter((step) => write.rows.includes(step.row));
   const reason = 'twice it was written, and something replaced it on the branch; send it again with retry';
   deps.journal.atomically(() => {
     deps.plans.close({ ...plan, write: null });
-    deps.health.landed(sent.at(-1)?.treeAfter ?? plan.tree, tip.tree, plan.batchId);
+    deps.health.landed(sent.at(-1)?.treeAfter ?? plan.tree, tip, plan.batchId);
     for (const { row } of sent) {
       if (deps.retries.overwritten(row)) deps.queue.holdBack(row, { kind: 'parked' }, reason, plan.batchId);
     }
@@ -142,10 +141,10 @@ function recordOverwritten(deps: Deps, plan: LandingPlan, write: Write, tip: Com
 }
 
 /** Closes a plan that will go no further. The part that it did land needs no run if that tree has passed. */
-function closeEarly({ plans, health, certificates, journal }: Deps, plan: LandingPlan, tip: Commit): void {
+function closeEarly({ plans, health, journal }: Deps, plan: LandingPlan, tip: Tip): void {
   journal.atomically(() => {
     plans.close(plan);
-    if (health.state.kind === 'unproven' && certificates.get(tip.tree)) health.certified(tip, plan.batchId);
+    if (!health.mismatch && health.unsound.some(isUnproven)) health.reached(tip, prsOf(plan), plan.batchId);
   });
   journal.changed();
 }

@@ -11,7 +11,7 @@ import { type Ending, endingOfCarried, reasonFor } from './endings.ts';
 
 export const SMALLEST_FRONT = 256;
 export const NOT_AT_FRONT = 'not at the front of the lane';
-const READ_AT_ONCE = 100;
+export const READ_AT_ONCE = 100;
 
 interface Deps {
   readonly table: RowTable;

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Assignment } from '../../domain/assignments.ts';
 import { proofAgainst } from '../../domain/evidence.ts';
-import type { Decision, Facts } from '../../domain/facts.ts';
 import { testFailure } from '../../domain/failure-report.ts';
 import { prName, type RowId } from '../../domain/ids.ts';
 import { describeRow, goesAlone, isFinal, needsAction, type Row } from '../../domain/rows.ts';
@@ -10,12 +9,12 @@ import type { Batch } from '../batch/batch.ts';
 import { abandonInterrupted, type RecoveryDeps } from '../batch/recovery.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
 import type { Dependencies } from '../queue/dependencies.ts';
-import { decide } from './decide.ts';
+import { acrossGates } from './across-gates.ts';
 import { dispatch } from './dispatch.ts';
-import { decideDuringLanding } from './during-landing.ts';
 import { afterRefusals } from './eligibility.ts';
+import { type RoundDeps, roundOf } from './gather.ts';
 import { type HoldsDeps, whyHeld } from './holds.ts';
-import { type SituationDeps, situationOf } from './situation.ts';
+import type { Orders } from './round.ts';
 import type { Claimant } from './slots.ts';
 import type { StallMonitor } from './stalls.ts';
 
@@ -30,9 +29,9 @@ interface OwnDeps {
   readonly onDecided: (round: { needsSlot: boolean; beganAtMs: number }) => void;
 }
 
-type Deps = OwnDeps & SituationDeps & HoldsDeps & RecoveryDeps;
+type Deps = OwnDeps & RoundDeps & HoldsDeps & RecoveryDeps;
 
-/** Asks `decide` what to do, and sends the answer to the lane's batches as events. */
+/** Asks `acrossGates` what to do, and sends the answer to the lane's batches as events. */
 export class Coordinator implements Claimant {
   readonly #deps: Deps;
 
@@ -87,58 +86,59 @@ export class Coordinator implements Claimant {
 
   #decide(allowance: number): boolean {
     const deps = this.#deps;
-    const { queue, evidence, branch, health, batches, withdrawals } = deps;
+    const { queue, gates, branch, health, batches, withdrawals } = deps;
     deps.journal.flush();
     deps.stalls.review();
     for (;;) {
       this.#stopStale();
-      evidence.prune();
-      if (branch.landing.oneAtATime && !health.state.red)
+      for (const { evidence } of gates.all) evidence.prune();
+      if (branch.landing.oneAtATime && !health.isRed)
         queue.updateTurn(deps.clock.nowMs(), afterRefusals(queue.front(), deps.landingFaults));
       const eligible = deps.eligibleRows();
       const slots = allowance + batches.all.filter((batch) => !batch.isTesting && !batch.isLanding).length;
-      if (batches.all.some((batch) => batch.isLanding)) {
-        const { landing, decisions } = decideDuringLanding(deps, eligible, slots);
-        const tests = testsAmong(decisions, landing);
-        if (tests.some(({ rows }) => deps.dependencies.holdIfParted(rows))) continue;
-        this.#cancel(decisions);
-        return this.#assign(tests, allowance);
-      }
-      if (whyHeld(deps, eligible) !== null) return false;
-      abandonInterrupted(deps, (run) => this.#wouldBeRebuilt(run, eligible));
-      if (branch.landing.oneAtATime && eligible[0]) this.#stopAllBut(eligible[0]);
-      for (const batch of batches.all) {
-        const { result, assignment } = batch.context;
-        if (result === 'error' && !deps.gateFaults.expectsFailure(batch.rows))
-          batch.send({ type: 'rerun', assignment });
-      }
+      if (!this.#prepare(eligible, slots)) return false;
 
-      const situation = situationOf(deps, eligible, slots);
-      const decisions = decide(situation);
-      if (decisions.some((decision) => 'rows' in decision && deps.dependencies.holdIfParted(decision.rows)))
-        continue;
-      if (decisions.length === 0 && this.inFlight === 0 && !this.hasRows) {
+      const { land, blame, cancels, tests } = acrossGates(roundOf(deps, eligible, slots));
+      const lists = [...(land ? [land] : []), ...tests.map(({ rows }) => rows)];
+      if (lists.some((rows) => deps.dependencies.holdIfParted(rows))) continue;
+      if (!land && tests.length === 0 && this.inFlight === 0 && !this.hasRows) {
         // These blocks would clear when their step next works, but no row is left to try it with.
         deps.backoff.unblock('gate');
         deps.backoff.unblock('land');
       }
 
-      this.#cancel(decisions);
-      const land = decisions.find((decision) => decision.kind === 'land');
+      for (const batchId of cancels) batches.get(batchId)?.send({ type: 'cancel' });
       if (land)
-        return this.#assign([{ purpose: 'land', rows: land.rows, why: 'their tree has passed' }], allowance);
-      const blame = decisions.find((decision) => decision.kind === 'blame');
-      if (!blame) return this.#assign(testsAmong(decisions, []), allowance);
-      // A push that got no answer may yet land the row, along with one that mends it.
-      if (withdrawals.delaysBlame || deps.plans.rowsInDoubt().has(blame.row)) return false;
-      this.#blame(blame.row, situation.facts);
+        return this.#assign([{ purpose: 'land', rows: land, why: 'their tree has passed' }], allowance);
+      if (blame) {
+        // A push that got no answer may yet land the row, along with one that mends it.
+        const mustWait = withdrawals.delaysBlame || deps.plans.rowsInDoubt().has(blame.row);
+        if (!mustWait) {
+          this.#blame(blame);
+          continue;
+        }
+      }
+      // A batch that has just ended must not take work that is less pressing than what has to wait.
+      const first = tests.slice(0, Math.max(1, slots));
+      return this.#assign(first, allowance) || first.length < tests.length;
     }
   }
 
-  #cancel(decisions: readonly Decision[]): void {
-    for (const decision of decisions) {
-      if (decision.kind === 'cancel') this.#deps.batches.get(decision.batchId)?.send({ type: 'cancel' });
+  /** Does what comes before any decision. False if the lane may decide nothing now. */
+  #prepare(eligible: readonly Row[], slots: number): boolean {
+    const deps = this.#deps;
+    const { gates, branch, batches, backoff, landingFaults } = deps;
+    if (batches.all.some((batch) => batch.isLanding))
+      return slots > 0 && !backoff.blocked && landingFaults.failures.length === 0;
+    if (whyHeld(deps, eligible) !== null) return false;
+    abandonInterrupted(deps, (run) => this.#wouldBeRebuilt(run, eligible));
+    if (branch.landing.oneAtATime && eligible[0]) this.#stopAllBut(eligible[0]);
+    for (const batch of batches.all) {
+      const { result, assignment } = batch.context;
+      if (result === 'error' && !gates.named(batch.gate).faults.expectsFailure(batch.rows))
+        batch.send({ type: 'rerun', assignment });
     }
+    return true;
   }
 
   #assign(assignments: readonly Assignment[], allowance: number): boolean {
@@ -190,8 +190,9 @@ export class Coordinator implements Claimant {
     return base === branch.tip?.commit && pinsHold;
   }
 
-  #blame(id: RowId, facts: Facts): void {
-    const { evidence, queue, batches, withdrawals, journal } = this.#deps;
+  #blame({ gate, row: id, facts }: NonNullable<Orders['blame']>): void {
+    const { evidence } = this.#deps.gates.named(gate);
+    const { queue, batches, withdrawals, journal } = this.#deps;
     const proof = proofAgainst(id, facts);
     assert(proof, '`decide` lets no other blame through');
     const reds = evidence.ended.filter(
@@ -213,13 +214,4 @@ export class Coordinator implements Claimant {
     });
     withdrawals.noteBlame();
   }
-}
-
-function testsAmong(decisions: readonly Decision[], landing: readonly RowId[]): Assignment[] {
-  return decisions.flatMap((decision): Assignment[] => {
-    if (decision.kind === 'probe')
-      return [{ purpose: 'test', rows: decision.rows, why: decision.why, probe: decision.tests }];
-    if (decision.kind !== 'test') return [];
-    return [{ purpose: 'test', rows: [...landing, ...decision.rows], why: decision.why, landing }];
-  });
 }

@@ -35,13 +35,17 @@ export function dispatch(assignments: readonly Assignment[], lane: Lane): Dispat
 
 function takerOf(assignment: Assignment, idle: readonly Batch[], lane: Lane): [Batch, BatchEvent] | null {
   const { rows, purpose } = assignment;
+  // A candidate that was built for one gate of several is built again, with a look at the others.
   const holdsPassedTree = (batch: Batch): boolean =>
     purpose === 'land' &&
+    !batch.context.built?.scope &&
     sameRows(
       batch.rows.filter((row) => !lane.hasEnded(row)),
       rows,
     );
-  const holdsRedTree = ({ context, rows: held }: Batch): boolean =>
+  const holdsRedTree = ({ context, gate, rows: held }: Batch): boolean =>
+    purpose === 'test' &&
+    gate === assignment.gate &&
     !assignment.probe &&
     context.result === 'red' &&
     context.built?.candidate.base === lane.base &&

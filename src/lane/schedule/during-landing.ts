@@ -4,9 +4,10 @@ import type { RowId } from '../../domain/ids.ts';
 import { goesAlone, type Row } from '../../domain/rows.ts';
 import { bisect } from '../../strategies/bisect.ts';
 import { landable } from '../../strategies/queue.ts';
-import { decide } from './decide.ts';
+import type { LaneGate } from '../evidence/gates.ts';
+import { decide, type Situation } from './decide.ts';
 import { type Assumed, factsOf } from './facts.ts';
-import { type SituationDeps, situationOf } from './situation.ts';
+import { type SituationDeps } from './situation.ts';
 
 export interface Ahead {
   /** The rows that each test must be built on: those that are landing, and those that will land straight after. */
@@ -20,24 +21,29 @@ const NOTHING: Ahead = { landing: [], decisions: [] };
  * What the other slots do while a batch lands: the tests that the strategy would start once it has. Should the landing
  * fail, they are still runs of the base plus their rows. Anything that needs the real base waits.
  */
-export function decideDuringLanding(deps: SituationDeps, eligible: readonly Row[], freeSlots: number): Ahead {
-  const { batches, backoff, landingFaults, health, queue } = deps;
-  if (freeSlots === 0 || backoff.blocked || landingFaults.failures.length > 0 || health.state.red)
-    return NOTHING;
-  const rows = batches.all.flatMap((batch) => (batch.isLanding ? batch.rows : []));
-  if (eligible.every(({ id }) => rows.includes(id))) return NOTHING;
-  const situation = situationOf(deps, eligible, freeSlots);
+export function decideDuringLanding(
+  deps: SituationDeps,
+  gate: LaneGate,
+  eligible: readonly Row[],
+  { situation, landing }: { situation: Situation; landing: readonly RowId[] },
+): Ahead {
+  const { health, queue } = deps;
+  if (health.of(gate.name).red || eligible.every(({ id }) => landing.includes(id))) return NOTHING;
+  const slots = {
+    freeSlots: situation.facts.freeSlots,
+    testing: deps.batches.all.filter((batch) => batch.isTesting),
+  };
   const { base, strategy, errorSuspects, interrupted } = situation;
   const isUsual = (base === 'fine' || base === 'unproven') && !errorSuspects && interrupted.length === 0;
   if (!isUsual || strategy === bisect) return NOTHING;
 
   let assumed = landingOf(
     situation.facts,
-    rows.filter((row) => !queue.rows.get(row).onBranch),
-    deps.branch.tip?.tree,
+    landing.filter((row) => !queue.rows.get(row).onBranch && deps.rowGates.of(row)?.has(gate.name)),
+    deps.branch.tip?.inputs(gate.name),
   );
   while (assumed && !assumed.rows.some((row) => goesAlone(queue.rows.get(row)))) {
-    const facts = factsOf(deps, eligible, freeSlots, assumed);
+    const facts = factsOf(deps, gate, eligible, slots, assumed);
     const next = landable(facts);
     if (next) {
       assumed = { rows: [...assumed.rows, ...next.rows], tree: next.tree };

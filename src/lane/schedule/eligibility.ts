@@ -1,3 +1,4 @@
+import { rowsOf } from '../../domain/candidates.ts';
 import { inDependencyOrder } from '../../domain/dependencies.ts';
 import { awaitingSuccess, nextWithoutBase } from '../../domain/fault-search.ts';
 import { inQueueOrder, type Row } from '../../domain/rows.ts';
@@ -7,13 +8,15 @@ import type { Batches } from '../batch/batches.ts';
 import type { HealthMonitor } from '../branch/health-monitor.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
 import type { FaultSearch } from '../evidence/fault-search.ts';
-import type { EvidenceStore } from '../evidence/store.ts';
+import type { Gates } from '../evidence/gates.ts';
+import type { RowGates } from '../evidence/row-gates.ts';
 import { type Queue, SMALLEST_FRONT } from '../queue/queue.ts';
 
 export interface EligibilityDeps {
   readonly config: Pick<LaneConfig, 'onConflict'>;
   readonly queue: Queue;
-  readonly evidence: EvidenceStore;
+  readonly gates: Gates;
+  readonly rowGates: RowGates;
   readonly branch: BranchTracker;
   readonly health: HealthMonitor;
   readonly landingFaults: FaultSearch;
@@ -24,8 +27,11 @@ export interface EligibilityDeps {
 /** The rows that may be tested or landed now, in the order in which to take them. */
 export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
   const { queue, branch, health } = deps;
-  const { red } = health.state;
-  const queued = red ? untriedNewestFirst(deps) : inDependencyOrder(inOrder(deps));
+  const { isRed } = health;
+  const red = isRed && deps.gates.isPlain;
+  const queued = red
+    ? newestFirst(untried(deps))
+    : inDependencyOrder(inOrder(deps, isRed ? untried(deps).slice(0, SMALLEST_FRONT) : queue.front()));
   const rows = afterRefusals(queue.paused ? queued.filter((row) => row.urgent) : queued, deps.landingFaults);
   const urgent = rows.find((row) => row.urgent);
   if (urgent) return [urgent];
@@ -36,20 +42,31 @@ export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
 }
 
 /** The front of the queue, and any row that is being or has been tested, however far back it has been pushed. */
-function inOrder({ queue, evidence, batches }: EligibilityDeps): readonly Row[] {
-  const front = queue.front();
+function inOrder(deps: EligibilityDeps, front: readonly Row[]): readonly Row[] {
+  const { queue, gates, batches } = deps;
   if (front.length < SMALLEST_FRONT) return front;
-  const tested = evidence.ended.flatMap((run) => run.candidate.steps.map((step) => step.row));
+  const tested = gates.all.flatMap(({ evidence }) => evidence.ended.flatMap((run) => rowsOf(run.candidate)));
   const ids = new Set([...tested, ...batches.all.flatMap((batch) => batch.rows)]);
   for (const row of front) ids.delete(row.id);
   const beyond = queue.waitingAmong([...ids]).filter((row) => queue.rows.owns(row.id));
-  return [...front, ...beyond.sort(inQueueOrder)];
+  return [...front, ...untried(deps, beyond).sort(inQueueOrder)];
+}
+
+/** The rows but for those that have had their one try in a gate that is red on the branch. */
+function untried(deps: EligibilityDeps, rows = deps.queue.rows.list('waiting')): Row[] {
+  const { branch, health } = deps;
+  const reds = health.unsound.flatMap(({ gate, red }) => (red ? branch.tip?.inputs(gate) : []));
+  return rows.filter((row) => row.triedOn === null || !reds.includes(row.triedOn));
 }
 
 /** On a red branch, the newest row is the likeliest to be the fix. */
-function untriedNewestFirst({ queue, branch }: EligibilityDeps): Row[] {
-  const untried = queue.rows.list('waiting').filter((row) => row.triedOn !== branch.tip?.tree);
-  return untried.sort((a, b) => b.id - a.id);
+export function newestFirst(rows: readonly Row[]): Row[] {
+  return rows.toSorted((a, b) => b.id - a.id);
+}
+
+/** The rows that could be tested, if the lane knew which gates they touch. */
+export function unreadRows(deps: EligibilityDeps): Row[] {
+  return deps.gates.isPlain ? [] : eligibleRows(deps).filter((row) => deps.rowGates.needsReading(row));
 }
 
 /** While the cause of a failed write is searched for, only the next part of the search may land, or an urgent row. */

@@ -1,4 +1,4 @@
-import type { Candidate } from '../../domain/candidates.ts';
+import { asSeen, type Candidate } from '../../domain/candidates.ts';
 import type { Facts, Running } from '../../domain/facts.ts';
 import { limitFor } from '../../domain/hangs.ts';
 import type { TestRecord } from '../../domain/history.ts';
@@ -15,33 +15,28 @@ import {
   trialIfRed,
   trialOf,
 } from '../../domain/trials.ts';
-import type { Gate } from '../../ports/gate.ts';
 import type { Batch } from '../batch/batch.ts';
-import type { Certificates } from '../evidence/certificates.ts';
-import type { Learning } from '../evidence/learning.ts';
+import type { LaneGate } from '../evidence/gates.ts';
 import type { Journal } from '../journal/journal.ts';
 import { type EligibilityDeps, eligibleRows } from './eligibility.ts';
 
-export interface FactsDeps extends Omit<EligibilityDeps, 'config' | 'health'> {
+export interface FactsDeps extends Pick<EligibilityDeps, 'queue' | 'branch' | 'clock'> {
   readonly config: Pick<LaneConfig, 'batchSize'>;
-  readonly certificates: Pick<Certificates, 'get' | 'digest'>;
-  readonly learning: Pick<Learning, 'history' | 'ofAuthor' | 'ofTest'>;
-  readonly gate: Pick<Gate, 'canProbe'>;
   readonly journal: Journal;
 }
 
-/** Rows that are taken to have landed already, and the tree that the branch then holds. */
+/** Rows that are taken to have landed already, and the tree that the gate then sees on the branch. */
 export interface Assumed {
   readonly rows: readonly RowId[];
   readonly tree: TreeHash;
 }
 
-function presentOf(deps: FactsDeps, eligible: readonly Row[], assumed?: Assumed): Present {
+function presentOf(deps: FactsDeps, gate: LaneGate, eligible: readonly Row[], assumed?: Assumed): Present {
   const ids = new Set(eligible.map((row) => row.id));
   const landed = new Set(assumed?.rows);
   return {
-    baseTree: assumed?.tree ?? deps.branch.tip?.tree ?? null,
-    passed: (tree) => deps.certificates.get(tree) !== null,
+    baseTree: assumed?.tree ?? deps.branch.tip?.inputs(gate.name) ?? null,
+    passed: (tree) => gate.certificates.get(tree) !== null,
     statusOf(id: RowId): RowStatus {
       const row = deps.queue.rows.get(id);
       if (isFinal(row)) return row.onBranch ? 'landed' : row.state === 'failed' ? 'failed' : 'gone';
@@ -52,12 +47,12 @@ function presentOf(deps: FactsDeps, eligible: readonly Row[], assumed?: Assumed)
   };
 }
 
-/** The time that a run or a probe of this candidate gets. */
-export function limitOf(deps: FactsDeps & EligibilityDeps, candidate: Candidate): TimeLimit {
-  const { ended, limits } = deps.evidence;
-  const { red, redOnce } = deps.health.state;
+/** The time that a run or a probe of this candidate gets. It is given as the gate sees it. */
+export function limitOf(deps: FactsDeps & EligibilityDeps, gate: LaneGate, candidate: Candidate): TimeLimit {
+  const { ended, limits } = gate.evidence;
+  const { red, redOnce } = deps.health.of(gate.name);
   if (candidate.steps.length === 0 && (red || redOnce)) return limits.longest;
-  const present = presentOf(deps, eligibleRows(deps));
+  const present = presentOf(deps, gate, eligibleRows(deps));
   const trials = ended.map((run) => trialOf(run, present));
   return limitFor(trialIfRed(candidate, present), trials, limits);
 }
@@ -65,12 +60,13 @@ export function limitOf(deps: FactsDeps & EligibilityDeps, candidate: Candidate)
 /** All that a strategy is told. */
 export function factsOf(
   deps: FactsDeps,
+  gate: LaneGate,
   eligible: readonly Row[],
-  freeSlots: number,
+  { freeSlots, testing }: { readonly freeSlots: number; readonly testing: readonly Batch[] },
   assumed?: Assumed,
 ): Facts {
-  const { evidence, learning } = deps;
-  const present = presentOf(deps, eligible, assumed);
+  const { evidence, learning } = gate;
+  const present = presentOf(deps, gate, eligible, assumed);
   const trials = evidence.ended.map((run) => trialOf(run, present));
   const tests = new Map<string, TestRecord>();
   for (const trial of trials) for (const test of trial.tests) tests.set(test, learning.ofTest(test));
@@ -87,10 +83,10 @@ export function factsOf(
       })),
     trials,
     probes: evidence.probes.map((run) => probeOf(run, present)),
-    canProbe: deps.gate.canProbe,
+    canProbe: gate.adapter.canProbe,
     tests,
-    running: deps.batches.all
-      .filter((batch) => batch.isTesting)
+    running: testing
+      .filter((batch) => batch.gate === gate.name)
       .map((batch) => runningOf(deps, batch, present)),
     freeSlots,
     batchSize: deps.config.batchSize,
@@ -103,7 +99,7 @@ function runningOf({ journal, clock }: FactsDeps, batch: Batch, present: Present
   const { built, assignment, run } = batch.context;
   const { probe } = assignment;
   const { rows, exact } = built
-    ? relevanceOf(built.candidate, present)
+    ? relevanceOf(asSeen(built), present)
     : { rows: assignment.rows.filter((row) => isOpen(present.statusOf(row))), exact: true };
   return {
     batchId: batch.id,

@@ -19,11 +19,11 @@ export interface HoldsDeps extends Omit<EligibilityDeps, 'config'> {
 }
 
 /** Before its first decision, a lane reads the branch's rules, and checks what the last process left against git. */
-export function needsFirstRefresh({ branch, evidence, health, plans, recovery }: HoldsDeps): boolean {
+export function needsFirstRefresh({ branch, gates, health, plans, recovery }: HoldsDeps): boolean {
   if (branch.awaitsRules || !recovery.isDone) return true;
   if (branch.tip) return false;
-  const leftRuns = evidence.ended.length + evidence.interrupted.length > 0;
-  return leftRuns || health.state.kind !== 'sound' || plans.open().length > 0;
+  const leftRuns = gates.all.some(({ evidence }) => evidence.ended.length + evidence.interrupted.length > 0);
+  return leftRuns || health.unsound.length > 0 || plans.open().length > 0;
 }
 
 /** Why the lane starts no work just now, except for tests on top of a landing. Null if it does. */
@@ -39,7 +39,7 @@ export function whyHeld(deps: HoldsDeps, eligible: readonly Row[]): string | nul
   if (clock.nowMs() < retries.retryAtMs)
     return 'the last landings came to nothing, and the lane tries again shortly';
   const batchPull = deps.batchPull();
-  if (batchPull?.awaits && !isUnproven(health.state) && !eligible[0]?.urgent)
+  if (batchPull?.awaits && !health.unsound.some(isUnproven) && !eligible[0]?.urgent)
     return `the batch PR #${batchPull.pr} is not ready: ${batchPull.awaits.reason}`;
   return null;
 }

@@ -1,46 +1,82 @@
 import { rowsOf } from '../../domain/candidates.ts';
-import type { Strategy } from '../../domain/facts.ts';
+import type { Facts, Running, Strategy } from '../../domain/facts.ts';
 import { awaitingSuccess, nextWithBase } from '../../domain/fault-search.ts';
+import type { RowId } from '../../domain/ids.ts';
 import { goesAlone, type Row } from '../../domain/rows.ts';
 import { bisect } from '../../strategies/bisect.ts';
+import { isUsableGreen } from '../../strategies/queue.ts';
+import type { Batch } from '../batch/batch.ts';
 import type { HealthMonitor } from '../branch/health-monitor.ts';
 import type { FaultSearch } from '../evidence/fault-search.ts';
+import type { LaneGate } from '../evidence/gates.ts';
 import type { LaneBackoff } from '../journal/backoff.ts';
 import type { Situation } from './decide.ts';
+import type { EligibilityDeps } from './eligibility.ts';
 import { type FactsDeps, factsOf } from './facts.ts';
 
-export interface SituationDeps extends FactsDeps {
+export interface SituationDeps
+  extends FactsDeps,
+    Pick<EligibilityDeps, 'batches' | 'landingFaults' | 'rowGates'> {
   readonly strategy: Strategy;
   readonly health: HealthMonitor;
-  readonly gateFaults: FaultSearch;
   readonly backoff: LaneBackoff;
 }
 
-/** Gathers what `decide` needs. It changes nothing. */
-export function situationOf(deps: SituationDeps, eligible: readonly Row[], freeSlots: number): Situation {
-  const facts = factsOf(deps, eligible, freeSlots);
-  const urgent = eligible[0]?.urgent ? eligible[0].id : null;
-  // Batches without the urgent row may go on, but they are hidden so that it does not wait for them.
-  const running = facts.running.filter(
-    ({ rows, exact }) => urgent === null || rows.includes(urgent) || (exact && rows.length === 0),
-  );
+/** What holds for all gates. */
+export interface LaneCondition {
+  readonly urgent: RowId | null;
+  readonly paused: boolean;
+  readonly strategy: Strategy;
+  readonly freeSlots: number;
+  readonly testing: readonly Batch[];
+}
+
+export function laneConditionOf(
+  deps: SituationDeps,
+  [first]: readonly Row[],
+  freeSlots: number,
+): LaneCondition {
+  const urgent = first?.urgent ? first.id : null;
   const paused = deps.queue.paused !== null && urgent === null;
-  const baseRetryDue = !paused && facts.nowMs >= deps.health.retryAtMs;
+  const strategy = paused || urgent !== null || deps.branch.landing.oneAtATime ? bisect : deps.strategy;
   return {
-    facts: { ...facts, running },
-    strategy: paused || urgent !== null || deps.branch.landing.oneAtATime ? bisect : deps.strategy,
-    base: baseCondition(deps, { paused, baseRetryDue }),
+    urgent,
+    paused,
+    strategy,
+    freeSlots,
+    testing: deps.batches.all.filter((batch) => batch.isTesting),
+  };
+}
+
+/** Gathers what `decide` needs for one gate, whose rows are `eligible`. It changes nothing. */
+export function situationOf(
+  deps: SituationDeps,
+  gate: LaneGate,
+  eligible: readonly Row[],
+  lane: LaneCondition,
+): Situation {
+  const { urgent, paused, strategy } = lane;
+  const facts = factsOf(deps, gate, eligible, lane);
+  // Batches without the urgent row may go on, but they are hidden so that it does not wait for them.
+  const isShown = ({ rows, exact }: Running): boolean =>
+    urgent === null || rows.includes(urgent) || (exact && rows.length === 0);
+  const baseRetryDue = !paused && facts.nowMs >= deps.health.retryAtMs(gate.name);
+  return {
+    facts: urgent === null ? facts : { ...facts, running: facts.running.filter(isShown) },
+    strategy,
+    base: baseCondition(deps, gate, { paused, baseRetryDue }),
     baseRetryDue,
-    interrupted: paused ? [] : deps.evidence.interrupted.map((run) => rowsOf(run.candidate)),
-    errorSuspects: errorSuspectsAmong(deps.gateFaults, eligible),
+    interrupted: paused ? [] : gate.evidence.interrupted.map((run) => rowsOf(run.candidate)),
+    errorSuspects: errorSuspectsAmong(gate.faults, eligible, facts),
   };
 }
 
 function baseCondition(
   { health, backoff, landingFaults }: SituationDeps,
+  gate: LaneGate,
   { paused, baseRetryDue }: { paused: boolean; baseRetryDue: boolean },
 ): Situation['base'] {
-  const { kind, red, redOnce } = health.state;
+  const { kind, red, redOnce } = health.of(gate.name);
   switch (kind) {
     case 'sound':
       return 'fine';
@@ -53,15 +89,22 @@ function baseCondition(
     case 'suspect':
       return !paused ? 'doubted' : red ? 'red' : 'fine';
     case 'red':
-      if (!paused && !health.tipIsKnownRed) return 'doubted';
+      if (!paused && !health.tipIsKnownRed(gate)) return 'doubted';
       // Otherwise a passed row that cannot land would be tried for ever, and the base never again.
       return baseRetryDue && backoff.blocked?.step === 'land' ? 'doubted' : 'red';
   }
 }
 
-function errorSuspectsAmong(search: FaultSearch, eligible: readonly Row[]): Situation['errorSuspects'] {
+function errorSuspectsAmong(
+  search: FaultSearch,
+  eligible: readonly Row[],
+  { trials }: Facts,
+): Situation['errorSuspects'] {
   if (search.failsOnBase) return eligible.length > 0 ? [] : null;
-  const ids = eligible.map((row) => row.id);
+  if (search.failures.length === 0) return null;
+  // Rows that have passed may be waiting for other gates, and their certificate would spare them any run.
+  const cleared = trials.filter(isUsableGreen).flatMap(({ rows }) => rows);
+  const ids = eligible.map((row) => row.id).filter((row) => !cleared.includes(row));
   const next = nextWithBase(search.failures, ids);
   return next && eligible.some((row) => next.includes(row.id) && goesAlone(row)) ? next.slice(0, 1) : next;
 }

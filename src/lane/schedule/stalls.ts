@@ -15,7 +15,7 @@ const HOPELESS_AFTER = 10;
 interface Deps {
   readonly journal: Journal;
   readonly queue: Pick<Queue, 'rows' | 'turn'>;
-  readonly branch: Pick<BranchTracker, 'current' | 'epoch'>;
+  readonly branch: Pick<BranchTracker, 'current' | 'epoch' | 'whyOutdated'>;
   readonly plans: Pick<Plans, 'doubtfulMerge'>;
   readonly batches: Pick<Batches, 'all'>;
   readonly batchPull: () => BatchPull | null;
@@ -88,7 +88,10 @@ export class StallMonitor {
       batches.all.some(
         // A resolver can take so long that a candidate is outrun before it is built.
         ({ rows, state, context: { built, stopped } }) =>
-          rows.length > 0 && !stopped && (state === 'merge' || built?.epoch === branch.epoch - 1),
+          !stopped &&
+          (built?.scope
+            ? branch.whyOutdated(built) !== null
+            : rows.length > 0 && (state === 'merge' || built?.epoch === branch.epoch - 1)),
       )
     );
   }

@@ -20,7 +20,7 @@ import type { LaneConfig } from '../../domain/settings.ts';
 import type { Forge, PullHost } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { LaneStore } from '../../ports/store.ts';
-import type { Learning } from '../evidence/learning.ts';
+import type { Gates } from '../evidence/gates.ts';
 import { labelNote } from './labels.ts';
 import type { ProgressNotices } from './progress.ts';
 
@@ -51,7 +51,7 @@ interface SettingDeps {
 export interface WritesDeps extends SettingDeps {
   readonly config: SettingDeps['config'] & Pick<LaneConfig, 'flakeIssues'>;
   readonly store: Pick<LaneStore, 'rows' | 'plans' | 'notes'>;
-  readonly learning: Pick<Learning, 'flakes'>;
+  readonly gates: Pick<Gates, 'all'>;
   readonly host: Pick<PullHost, 'notices' | 'labels' | 'pulls' | 'commands'>;
   readonly forge: Pick<Forge, 'readPulls'>;
   readonly repository: Pick<Repository, 'describe'>;
@@ -130,12 +130,15 @@ export function writesFor(deps: WritesDeps, event: LaneEvent): ForgeWrite[] {
       ];
     case 'command':
       return answer(deps, event, setting);
-    case 'flake':
-      return (config.flakeIssues ? deps.learning.flakes(event.test) : []).map((flake) => ({
-        key: `issue/${flake.test}`,
-        what: `the issue on the flaky test ${plainLine(flake.test, 80)}`,
-        send: () => host.notices.ensureIssue({ topic: `flake ${flake.test}`, ...flakeIssue(flake) }),
+    case 'flake': {
+      const gate = config.flakeIssues ? deps.gates.all.find(({ name }) => name === event.gate) : undefined;
+      const id = event.gate === undefined ? event.test : `${event.gate}: ${event.test}`;
+      return (gate?.learning.flakes(event.test) ?? []).map((flake) => ({
+        key: `issue/${id}`,
+        what: `the issue on the flaky test ${plainLine(id, 80)}`,
+        send: () => host.notices.ensureIssue({ topic: `flake ${id}`, ...flakeIssue(flake) }),
       }));
+    }
     default:
       return [];
   }

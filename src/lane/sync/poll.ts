@@ -1,3 +1,4 @@
+import type { Row } from '../../domain/rows.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Batches } from '../batch/batches.ts';
 import type { Recovery } from '../batch/recovery.ts';
@@ -9,7 +10,7 @@ import { during } from '../journal/faults.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { BatchPulls } from '../landing/batch-pull.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
-import type { Queue } from '../queue/queue.ts';
+import { type Queue, READ_AT_ONCE } from '../queue/queue.ts';
 import type { DueRows } from './due-rows.ts';
 import type { ForgeIntake } from './forge-intake.ts';
 
@@ -32,6 +33,7 @@ interface Deps {
   readonly journal: Pick<Journal, 'lastSeq'>;
   readonly backoff: LaneBackoff;
   readonly recovery: Pick<Recovery, 'ensureDone'>;
+  readonly unreadRows: () => readonly Row[];
   readonly preflight: () => Promise<void>;
   readonly clock: Now;
 }
@@ -48,7 +50,11 @@ export async function poll(deps: Deps, thorough: boolean): Promise<void> {
     const seq = deps.journal.lastSeq;
     const beganAtMs = deps.clock.nowMs();
     const unread = forge || withdrawals.sinceSweep.length > 0 ? queue.unread() : [];
-    const rows = [...inRuns, ...dueRows.choose(open, thorough), ...unread];
+    const ungrouped = deps
+      .unreadRows()
+      .slice(0, READ_AT_ONCE)
+      .map(({ id }) => id);
+    const rows = [...inRuns, ...dueRows.choose(open, thorough), ...unread, ...ungrouped];
     await deps.refresh(lock, { rows, rules: true });
     dueRows.noteRead(rows, beganAtMs);
     await withdrawals.sweep(branch.current.tip.commit, seq);

@@ -1,4 +1,5 @@
 import { backoffMs } from '../../domain/backoff.ts';
+import type { Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { CandidateRefs } from '../../ports/repository.ts';
@@ -11,6 +12,7 @@ const FIRST_POLL_MS = 400;
 interface Deps extends HoldsDeps {
   readonly config: Pick<LaneConfig, 'label' | 'commentCommands' | 'pollIntervalMs'>;
   readonly onForge: boolean;
+  readonly unreadRows: () => readonly Row[];
   readonly poll: (thorough: boolean) => Promise<void>;
   readonly refs: Pick<CandidateRefs, 'sweep'>;
   readonly clock: Clock;
@@ -65,7 +67,12 @@ export class Poller {
     const pollAtMs = this.#work ? Infinity : this.#nextPollAtMs(nowMs);
     if (pollAtMs <= nowMs) return this.#begin();
 
-    const times = [pollAtMs, backoff.retryAtMs, retries.retryAtMs, health.retryAtMs];
+    const times = [
+      pollAtMs,
+      backoff.retryAtMs,
+      retries.retryAtMs,
+      ...health.unsound.map(({ gate }) => health.retryAtMs(gate)),
+    ];
     const atMs = Math.min(...times.filter((ms) => ms > roundBeganAtMs));
     if (this.#timer?.atMs === atMs) return;
     this.disarm();
@@ -88,8 +95,7 @@ export class Poller {
     const reads = (batch: Batch): boolean =>
       batch.isLanding && (batch.state !== 'land' || plans.activeId !== null);
     if (batches.all.some(reads)) return Infinity;
-    if (this.#requested !== null || backoff.awaitsPoll || needsFirstRefresh(this.#deps))
-      return backoff.retryAtMs;
+    if (this.#requested !== null || backoff.awaitsPoll || this.#needsReading()) return backoff.retryAtMs;
     if (!onForge && !this.#hasSomethingToWatch()) {
       this.#gapBeganAtMs = nowMs;
       return Infinity;
@@ -101,6 +107,10 @@ export class Poller {
     return Math.max(this.#gapBeganAtMs + gapMs, backoff.rateLimitedUntilMs);
   }
 
+  #needsReading(): boolean {
+    return needsFirstRefresh(this.#deps) || this.#deps.unreadRows().length > 0;
+  }
+
   #expectsChange(): boolean {
     const { queue, batches, plans, batchPull } = this.#deps;
     if (batchPull() !== null || queue.rows.list('not_ready').some(isPolled)) return true;
@@ -110,7 +120,7 @@ export class Poller {
   #hasSomethingToWatch(): boolean {
     const { config, onForge, queue, batches, plans, health } = this.#deps;
     if (batches.all.length > 0 || config.label !== null || config.commentCommands) return true;
-    if (queue.rows.count() > 0 && (onForge || health.state.red)) return true;
+    if (queue.rows.count() > 0 && (onForge || health.isRed)) return true;
     // A write that got no answer may show even after the lane has stopped waiting for it, and must be checked then.
     return this.#expectsChange() || plans.open().some((plan) => plan.write !== null);
   }
@@ -121,7 +131,7 @@ export class Poller {
     const isNeeded =
       this.#requested !== null ||
       backoff.blocked !== null ||
-      needsFirstRefresh(this.#deps) ||
+      this.#needsReading() ||
       this.#hasSomethingToWatch();
     this.#requested = null;
     this.#polls += 1;

@@ -1,12 +1,13 @@
 import { estimateMs } from '../../domain/estimates.ts';
+import { type History, NO_HISTORY } from '../../domain/history.ts';
 import type { RowId } from '../../domain/ids.ts';
 import type { Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Batches } from '../batch/batches.ts';
 import type { BranchTracker } from '../branch/tracker.ts';
-import type { Learning } from '../evidence/learning.ts';
-import type { EvidenceStore } from '../evidence/store.ts';
+import type { Gates } from '../evidence/gates.ts';
+import type { RowGates } from '../evidence/row-gates.ts';
 import type { Queue } from '../queue/queue.ts';
 
 export interface OutlookDeps {
@@ -14,8 +15,8 @@ export interface OutlookDeps {
   readonly queue: Queue;
   readonly batches: Batches;
   readonly branch: Pick<BranchTracker, 'landing'>;
-  readonly evidence: Pick<EvidenceStore, 'ended'>;
-  readonly learning: Pick<Learning, 'history'>;
+  readonly gates: Gates;
+  readonly rowGates: Pick<RowGates, 'of'>;
   readonly slots: { readonly k: number };
   readonly clock: Now;
 }
@@ -38,8 +39,21 @@ export function placeFinder(deps: OutlookDeps): (row: Row) => Place | undefined 
   };
 }
 
+/** That of the row's slowest gate, with the time that all of its gates take side by side. */
+function historyFor({ gates, rowGates }: OutlookDeps, row: RowId, slots: number): History {
+  const touched = rowGates.of(row);
+  const histories = [...(touched ?? [])].map((gate) => gates.named(gate).learning.history);
+  const [first, second] = histories;
+  if (!first) return touched ? { ...NO_HISTORY, runMs: 0 } : NO_HISTORY;
+  if (!second) return first;
+  const lengths = histories.map(({ runMs }) => runMs ?? 0);
+  const longest = Math.max(...lengths);
+  const runMs = Math.max(longest, lengths.reduce((sum, ms) => sum + ms) / slots);
+  return { ...(histories[lengths.indexOf(longest)] ?? first), runMs: runMs || null };
+}
+
 function placesOf(deps: OutlookDeps, rows: readonly Row[]): Map<RowId, Place> {
-  const { config, queue, evidence } = deps;
+  const { config, queue, gates } = deps;
   const nowMs = deps.clock.nowMs();
   const running = deps.batches.all.filter((batch) => batch.isTesting);
   const runsSinceMs = running.map(({ context }) => context.run?.startedAtMs ?? nowMs);
@@ -47,7 +61,8 @@ function placesOf(deps: OutlookDeps, rows: readonly Row[]): Map<RowId, Place> {
   for (const [at, batch] of running.entries())
     for (const row of batch.rows)
       testedSinceMs.set(row, Math.min(testedSinceMs.get(row) ?? nowMs, runsSinceMs[at] ?? nowMs));
-  const reds = evidence.ended
+  const reds = gates.all
+    .flatMap(({ evidence }) => evidence.ended)
     .filter((run) => run.end.verdict.result === 'red')
     .map((run) => run.candidate.steps.map((step) => step.row))
     .filter((ids) => !ids.some((id) => queue.rows.get(id).state === 'failed'));
@@ -57,7 +72,6 @@ function placesOf(deps: OutlookDeps, rows: readonly Row[]): Map<RowId, Place> {
   const lane = {
     nowMs,
     runsSinceMs,
-    history: deps.learning.history,
     slots: oneAtATime || config.strategy !== 'adaptive' ? 1 : deps.slots.k,
     batchSize: oneAtATime ? 1 : config.batchSize,
   };
@@ -67,6 +81,7 @@ function placesOf(deps: OutlookDeps, rows: readonly Row[]): Map<RowId, Place> {
     const [position, isSuspect] = [at + 1, suspected.has(id)];
     const outlook = {
       ...lane,
+      history: historyFor(deps, id, lane.slots),
       position,
       untestedAhead,
       isSuspect,

@@ -2,15 +2,18 @@ import { assess, type Observed } from '../../domain/assessment.ts';
 import { prsOf } from '../../domain/candidates.ts';
 import { textOf } from '../../domain/changes.ts';
 import { LaneFault } from '../../domain/errors.ts';
-import type { Facts, Strategy } from '../../domain/facts.ts';
+import type { Strategy } from '../../domain/facts.ts';
 import type { RowId } from '../../domain/ids.ts';
 import { lastOfEach } from '../../domain/lists.ts';
 import type { RowRequest } from '../../domain/requests.ts';
-import { inQueueOrder, newRow, type Row } from '../../domain/rows.ts';
+import { goesAlone, inQueueOrder, newRow, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { PlanView } from '../../domain/views.ts';
 import type { Rules } from '../../ports/forge.ts';
+import { frontBatch } from '../../strategies/queue.ts';
+import type { Gates } from '../evidence/gates.ts';
 import type { Assemble } from '../landing/assemble.ts';
+import { type ProofDeps, proofOf } from '../landing/proof.ts';
 import { reasonFor } from '../queue/endings.ts';
 import type { Landed } from '../queue/landed.ts';
 import { type PinningDeps, pinRequests } from '../queue/pinning.ts';
@@ -21,6 +24,8 @@ const ROWS_READ = 100;
 type LeftOut = PlanView['left_out'];
 
 export interface PreviewDeps extends FactsDeps {
+  readonly gates: Gates;
+  readonly health: ProofDeps['health'];
   readonly config: Pick<LaneConfig, 'name' | 'batchSize' | 'label' | 'holdLabel' | 'commit'>;
   readonly landed: Pick<Landed, 'among'>;
   readonly stopping: AbortSignal;
@@ -63,13 +68,7 @@ export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[
     return reason === null;
   });
 
-  const facts = factsOf(deps, landing.oneAtATime || ready[0]?.urgent ? ready.slice(0, 1) : ready, 1);
-  const choice = choose(deps.strategy, {
-    ...facts,
-    canProbe: false,
-    running: [],
-    trials: requests ? [] : facts.trials,
-  });
+  const choice = choose(deps, landing.oneAtATime || ready[0]?.urgent ? ready.slice(0, 1) : ready, !requests);
   const chosen = choice.rows.flatMap((id) => ready.filter((row) => row.id === id));
   for (const row of ready)
     if (!chosen.includes(row)) leftOut.push({ pr: row.pr, reason: 'it waits for a later candidate' });
@@ -84,14 +83,19 @@ export async function preview(deps: PreviewDeps, requests?: readonly RowRequest[
   );
   for (const { pr } of redundant) leftOut.push({ pr, reason: `${branch} already has all its changes` });
   const { commit, tree, steps } = candidate;
-  const certified = deps.certificates.get(tree) !== null;
+  const hashed = await deps.gates.hash(candidate);
+  const certified = deps.gates.havePassed(hashed);
+  const { gates } = proofOf(deps, hashed, prsOf(candidate)).proof;
   return {
     lane: deps.config.name,
     branch,
     base: tip.commit,
     landing: landing.mode,
     why: deps.queue.paused ? `${choice.why} (once the pause is over)` : choice.why,
-    candidate: steps.length > 0 ? { commit, tree, prs: prsOf(candidate), certified } : null,
+    candidate:
+      steps.length > 0
+        ? { commit, tree, prs: prsOf(candidate), certified, ...(gates && { gates: [...gates] }) }
+        : null,
     steps: steps.map((step, index) => ({
       position: index + 1,
       pr: step.pr,
@@ -120,8 +124,27 @@ function whyLeftOut(row: Row, observed: Observed): string | null {
   return mayConflict && observed.fetched && readiness !== 'ready' ? null : found.reason;
 }
 
-function choose(strategy: Strategy, facts: Facts): { rows: readonly RowId[]; why: string } {
-  const decision = strategy(facts).find(({ kind }) => kind !== 'cancel');
+function choose(
+  deps: PreviewDeps,
+  ready: readonly Row[],
+  areQueued: boolean,
+): { rows: readonly RowId[]; why: string } {
+  if (!deps.gates.isPlain) {
+    const rows = frontBatch(
+      ready.map((row) => ({ id: row.id, alone: goesAlone(row) })),
+      deps.config.batchSize,
+    );
+    return {
+      rows,
+      why:
+        rows.length > 0
+          ? 'the front of the queue; each gate runs with the PRs that change its inputs'
+          : 'no row is ready',
+    };
+  }
+  const facts = factsOf(deps, deps.gates.named(undefined), ready, { freeSlots: 1, testing: [] });
+  const decisions = deps.strategy({ ...facts, canProbe: false, trials: areQueued ? facts.trials : [] });
+  const decision = decisions.find(({ kind }) => kind !== 'cancel');
   if (decision?.kind === 'test') return decision;
   if (decision?.kind === 'land') return { rows: decision.rows, why: 'their tree has passed' };
   return { rows: [], why: decision ? 'a culprit is about to be reported' : 'no row is ready' };

@@ -1,5 +1,6 @@
 import { awaitingSuccess } from '../../domain/fault-search.ts';
-import { prName, type RowId } from '../../domain/ids.ts';
+import { prName, type RowId, type TreeHash } from '../../domain/ids.ts';
+import { gateLabel, type GateName } from '../../domain/inputs.ts';
 import { isFinal, type Row } from '../../domain/rows.ts';
 import { firstOf } from '../../domain/sentences.ts';
 import type { Progress } from '../../domain/status-comment.ts';
@@ -10,9 +11,11 @@ import type { Batch } from '../batch/batch.ts';
 import { NOT_AT_FRONT } from '../queue/queue.ts';
 import { type HoldsDeps, needsFirstRefresh, whyHeld } from '../schedule/holds.ts';
 import { type OutlookDeps, type Place, placeFinder } from './outlook.ts';
+import { gatesOfRow, type RowGatesDeps } from './row-gates.ts';
 
 export type RowViewDeps = HoldsDeps &
-  OutlookDeps & {
+  OutlookDeps &
+  RowGatesDeps & {
     readonly eligibleRows: () => readonly Row[];
     readonly store: Pick<LaneStore, 'runs' | 'eventsOf'>;
   };
@@ -31,6 +34,7 @@ export function reportOf(deps: RowViewDeps, row: Row): Omit<RowReport, 'lane'> {
     meta: row.meta,
     final: isFinal(row),
     run_ids: deps.store.runs.idsWith(row.id),
+    gates: gatesOfRow(deps, row),
     events: deps.store.eventsOf(row.id),
     earlier: deps.queue.rows.before(row, EARLIER_ROWS).map(({ id, head, state, reason, queuedAtMs }) => ({
       row_id: id,
@@ -92,12 +96,12 @@ export function observeRows(deps: RowViewDeps, nowMs: number): (row: Row) => Pro
   const placeOf = placeFinder(deps);
   const whyWaiting = waitExplainer(deps, nowMs);
   const batchOf = batchesByRow(batches.all);
-  const isStuck =
-    backoff.blocked !== null || deps.health.state.red !== null || batchPull?.awaits?.person === true;
+  const redGateOf = redGateFinder(deps);
+  const isStuck = backoff.blocked !== null || batchPull?.awaits?.person === true;
 
   return (row) => {
     const place = placeOf(row);
-    const etaMs = isStuck || (queue.paused && !row.urgent) ? null : (place?.etaMs ?? null);
+    const etaMs = isStuck || redGateOf(row) || (queue.paused && !row.urgent) ? null : (place?.etaMs ?? null);
     const common = {
       row,
       delay: 'turn',
@@ -124,7 +128,7 @@ export function observeRows(deps: RowViewDeps, nowMs: number): (row: Row) => Pro
       return {
         ...common,
         state: 'testing',
-        reason: `${batch.id} is testing it (${batch.context.assignment.why})`,
+        reason: `${batch.id} is testing it${batch.gate === undefined ? '' : ` with ${gateLabel(batch.gate)}`} (${batch.context.assignment.why})`,
         testedWith,
       };
     }
@@ -137,9 +141,19 @@ export function observeRows(deps: RowViewDeps, nowMs: number): (row: Row) => Pro
   };
 }
 
+/** The gate, of those that a row touches, in which the branch is red. */
+function redGateFinder({
+  health,
+  rowGates,
+}: RowViewDeps): (row: Row) => { gate: GateName; tree: TreeHash } | undefined {
+  const reds = health.unsound.flatMap(({ gate, red }) => (red ? { gate, tree: red.tree } : []));
+  return ({ id, triedOn }) =>
+    reds.find(({ tree }) => tree === triedOn) ?? reds.find(({ gate }) => rowGates.of(id)?.has(gate));
+}
+
 function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Place | undefined) => Why {
   const { queue, backoff } = deps;
-  const { red } = deps.health.state;
+  const redGateOf = redGateFinder(deps);
   const hold = whyHeld(deps, deps.eligibleRows());
   const holdPasses = needsFirstRefresh(deps) || deps.batches.all.some((batch) => batch.isLanding);
   const turn = deps.branch.landing.oneAtATime ? queue.nextTurn(nowMs)?.id : undefined;
@@ -155,11 +169,13 @@ function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Plac
       return { reason: NOT_AT_FRONT, delay: 'turn' };
     if (hold !== null)
       return { reason: hold, delay: backoff.blocked ? 'blocked' : holdPasses ? 'turn' : 'other' };
+    const red = redGateOf(row);
     if (red) {
+      const what = `the branch itself is red${red.gate === undefined ? '' : ` in ${gateLabel(red.gate)}`}`;
       return other(
         row.triedOn === red.tree
-          ? 'the branch itself is red, and this row did not mend it; it is tested again once the branch is green'
-          : 'the branch itself is red; each row is tried alone, newest first',
+          ? `${what}, and this row did not mend it; it is tested again once the branch is green`
+          : `${what}; each row is tried alone, newest first`,
       );
     }
     if (refused.includes(row.id))
@@ -172,6 +188,19 @@ function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Plac
     if (rivals.length > 0)
       return other(`it clashes with ${firstOf(3, rivals)}, and is merged again once that is decided`);
     if (place?.isSuspect) return other('it was in a red run, and waits while the culprit is found');
+    const gates = deps.gates.isPlain ? undefined : gatesOfRow(deps, row);
+    const open = gates?.filter(({ state }) => state === 'needed' || state === 'running') ?? [];
+    if (gates && (gates.some(({ state }) => state === 'ran') || deps.rowGates.of(row.id)?.size === 0)) {
+      const names = firstOf(
+        3,
+        open.map(({ gate }) => gate ?? 'the gate'),
+      );
+      const reason =
+        open.length > 0
+          ? `it waits for a run of ${names}`
+          : 'its gates have passed, and it waits for a slot or for the PRs that it was tested with';
+      return { reason, delay: 'turn' };
+    }
     const ahead = (place?.position ?? 1) - 1;
     const reason =
       ahead === 0

@@ -1,5 +1,7 @@
 import { whatFailed } from '../../domain/failure-report.ts';
 import { shortSha } from '../../domain/ids.ts';
+import { gateField } from '../../domain/inputs.ts';
+import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { inQueueOrder } from '../../domain/rows.ts';
 import type { Certificate } from '../../domain/runs.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
@@ -43,8 +45,17 @@ export function certificateView(
   clock: Now,
 ): CertificateView | null {
   if (!certificate) return null;
-  const { tree, digest, commit, runId, prs, atMs } = certificate;
-  return { lane, tree, gate_digest: digest, commit, run_id: runId, prs: [...prs], at: isoAt(clock, atMs) };
+  const { tree, digest, commit, runId, prs, atMs, byHeadChecks, gates } = certificate;
+  const view = {
+    lane,
+    tree,
+    gate_digest: digest,
+    commit,
+    run_id: runId,
+    prs: [...prs],
+    at: isoAt(clock, atMs),
+  };
+  return { ...view, ...(byHeadChecks && { head_checks: true }), ...(gates && { gates: [...gates] }) };
 }
 
 function batchView({ queue, runner, clock }: StatusDeps, batch: Batch): BatchView {
@@ -54,6 +65,7 @@ function batchView({ queue, runner, clock }: StatusDeps, batch: Batch): BatchVie
     slot,
     state: batch.state,
     prs: batch.rows.map((row) => queue.rows.get(row).pr),
+    ...gateField(batch.gate),
     why: assignment.why,
     started_at: isoAt(clock, startedAtMs),
     tree: built?.candidate.tree ?? null,
@@ -65,7 +77,7 @@ function batchView({ queue, runner, clock }: StatusDeps, batch: Batch): BatchVie
 
 function alertsOf(deps: StatusDeps): Alert[] {
   const { clock } = deps;
-  const [{ blocked }, { stalled }, health] = [deps.backoff, deps.stalls, deps.health.state];
+  const [{ blocked }, { stalled }, { mismatch, unsound }] = [deps.backoff, deps.stalls, deps.health];
   const branch = deps.branch.name ?? 'the branch';
   const alerts: Alert[] = [];
   if (blocked) {
@@ -80,8 +92,8 @@ function alertsOf(deps: StatusDeps): Alert[] {
       since: isoAt(clock, stalled.sinceMs),
     });
   }
-  if (health.kind === 'mismatched') {
-    const { actual, expected, sinceMs } = health.mismatch;
+  if (mismatch) {
+    const { actual, expected, sinceMs } = mismatch;
     alerts.push({
       type: 'tree_mismatch',
       reason: `${branch} holds the tree ${shortSha(actual)}, where the plan expected ${shortSha(expected)}`,
@@ -89,12 +101,20 @@ function alertsOf(deps: StatusDeps): Alert[] {
       since: isoAt(clock, sinceMs),
     });
   }
-  if (health.red) {
+  for (const { gate, red } of unsound) {
+    if (!red) continue;
+    const advice = red.missingInputs?.length
+      ? missingInputsAdvice(gate, red.missingInputs)
+      : 'Queue a fix, or mend what the gate depends on.';
+    const meanwhile = deps.gates.isPlain
+      ? 'No row fails meanwhile.'
+      : 'Meanwhile, rows that touch its inputs wait, and the others land.';
     alerts.push({
       type: 'develop_red',
-      reason: `${branch} itself fails ${whatFailed(health.red.tests, health.red.tests.length)}`,
-      remedy: 'Queue a fix, or mend what the gate depends on. No row fails meanwhile.',
-      since: isoAt(clock, health.red.sinceMs),
+      ...gateField(gate),
+      reason: `${branch} itself fails ${whatFailed(red.tests, red.tests.length, gate)}`,
+      remedy: `${advice} ${meanwhile}`,
+      since: isoAt(clock, red.sinceMs),
     });
   }
   return alerts;

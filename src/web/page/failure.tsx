@@ -47,7 +47,9 @@ export function Failure({ event }: { event: Extract<RowEvent, { type: 'failed' }
     conflicts_with: rivals = [],
   } = event;
   const facts = {
+    Gate: event.gate && <Plain text={event.gate} />,
     'Failing tests': namesTests(tests) && <TestList tests={tests} total={total} />,
+    'Not given to the gate': event.missing_inputs && <Plain text={listed(event.missing_inputs)} />,
     Packages: packages.length > 0 && <Plain text={listed(packages)} />,
     'Fails with': event.fails_with !== undefined && <PrChips prs={[event.fails_with]} />,
     'Conflicting paths': event.paths.length > 0 && <Plain text={listed(event.paths)} />,

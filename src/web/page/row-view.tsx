@@ -3,6 +3,7 @@ import type { Resolution } from '../../domain/resolution.ts';
 import type { LaneStatus } from '../../domain/views.ts';
 import type { RowDetail, RowEvent, RunDetail } from '../wire.ts';
 import { Failure } from './failure.tsx';
+import { Gates } from './gates.tsx';
 import { GateLog } from './log/gate-log.tsx';
 import { Age, Badge, Card, Empty, Estimate, Facts, ForgeLink, RunLink } from './pieces.tsx';
 import { Name, Sentence } from './text.tsx';
@@ -66,6 +67,7 @@ function Runs({ row, lane }: { row: RowDetail; lane: Lane }): VNode {
                 {result && <Badge state={result} />}
                 {run && (
                   <span class="muted small end">
+                    {run.gate && `${run.gate}, `}
                     {run.probe && 'a probe, '}
                     {company}, {duration(run.duration_ms)}
                   </span>
@@ -177,6 +179,13 @@ export function RowView({
         </div>
         <div class="stack">
           {failure && <Standing row={row} />}
+          {row.gates && (
+            <Card title="Gates">
+              <div class="part">
+                <Gates gates={row.gates} />
+              </div>
+            </Card>
+          )}
           <Events events={row.events} />
           <Runs row={row} lane={lane} />
           {row.earlier.length > 0 && <Earlier row={row} />}

@@ -9,6 +9,7 @@ import { duration } from './words.ts';
 
 function Tested({ run }: { run: RunDetail }): VNode {
   const facts = {
+    Gate: run.gate && <Name text={run.gate} />,
     PRs: run.prs.length === 0 ? 'None: the base alone' : <PrChips prs={run.prs} />,
     Base: <code>{run.base}</code>,
     Tree: <code>{run.tree}</code>,

@@ -74,15 +74,20 @@ export class History {
     this.#view = {
       searches,
       titles: [...this.#titles],
-      landings: this.#landings.map((landing) => ({
-        ...landing,
-        certificate: landing.tree && this.#lane.certificate(landing.tree),
-      })),
+      landings: this.#landings.map((landing) => this.#withEvidence(landing)),
       unlanded: this.#unlanded,
       series: seriesOf(this.#landed),
       ...(this.#flakes ??= flakesOf(this.#lane)),
     };
     return this.#view;
+  }
+
+  /** A landing beside a red gate has no certificate, so its gates are read from its last row. */
+  #withEvidence(landing: Landing): HistoryView['landings'][number] {
+    const certificate = landing.tree && this.#lane.certificate(landing.tree);
+    const last = landing.prs.at(-1);
+    const gates = certificate || last === undefined ? certificate?.gates : lookUp(this.#lane, last)?.gates;
+    return { ...landing, certificate, gates };
   }
 
   /** Only a forge's PRs have titles. */
@@ -94,13 +99,13 @@ export class History {
   }
 
   #addRun(event: EventOf<'gate' | 'probe'>): void {
-    const { run_id, at, tree, result, duration_ms, prs, reason } = event;
+    const { run_id, gate, at, tree, result, duration_ms, prs, reason } = event;
     const probe = event.type === 'probe';
     const [failed, tests_total] = probe
       ? [event.failed_tests, event.failed_tests.length]
       : [event.tests, event.tests_total];
     const tests = failed.slice(0, TESTS_PER_RUN);
-    const run = { run_id, at, tree, result, duration_ms, prs, tests, tests_total, reason, probe };
+    const run = { run_id, gate, at, tree, result, duration_ms, prs, tests, tests_total, reason, probe };
     this.#runs.set(run_id, run);
     const [oldest] = this.#runs.keys();
     if (this.#runs.size > KEPT_RUNS && oldest !== undefined) this.#runs.delete(oldest);
@@ -122,9 +127,13 @@ export class History {
 
 function flakesOf(lane: LaneControl): Pick<HistoryView, 'flakes' | 'flakes_total'> {
   const all = lane.flakes();
-  const flakes = all
-    .slice(0, LISTED)
-    .map(({ test, count, last_seen, came_in_with }) => ({ test, count, last_seen, came_in_with }));
+  const flakes = all.slice(0, LISTED).map(({ test, gate, count, last_seen, came_in_with }) => ({
+    test,
+    gate,
+    count,
+    last_seen,
+    came_in_with,
+  }));
   return { flakes, flakes_total: all.length };
 }
 

@@ -7,6 +7,7 @@ export function runDetail(run: Run | null, recent: RunRecord | null): RunDetail 
   const { candidate, startedAtMs, end } = run;
   const failure = failureOf(run);
   return {
+    gate: run.scope?.gate,
     base: candidate.base,
     probed: run.probe ?? null,
     tree: candidate.tree,

@@ -27,12 +27,14 @@ export class Searches {
   #trails: Trail[] = [];
   /** A run can end after one of its rows has. */
   readonly #ended = new Map<PrId, Fate>();
-  /** Rows are then only tried as fixes, and their reds begin no search. */
-  #baseIsRed = false;
+  /** The gates in which the base is red. Rows are then only tried as fixes, and their reds begin no search. */
+  readonly #redGates = new Set<RunRecord['gate']>();
 
   addRun(run: RunRecord): void {
-    if (this.#baseIsRed) return;
-    const open = this.#trails.filter((trail) => trail.unexplained.length > 0);
+    if (this.#redGates.has(run.gate)) return;
+    const open = this.#trails.filter(
+      (trail) => trail.first.gate === run.gate && trail.unexplained.length > 0,
+    );
     const joined = open.filter((trail) => run.prs.length === 0 || run.prs.some((pr) => trail.fates.has(pr)));
     if (joined.length === 0 && run.result === 'red' && run.prs.length > 0 && !run.probe) {
       const trail = {
@@ -52,12 +54,15 @@ export class Searches {
   add(event: LaneEvent): void {
     if (event.type === 'queued') this.#ended.delete(event.pr);
     if (event.type === 'develop_red') {
-      this.#baseIsRed = true;
+      this.#redGates.add(event.gate);
       const hasCulprit = ({ fates }: Trail): boolean => [...fates.values()].includes('culprit');
-      this.#trails = this.#trails.filter((trail) => trail.unexplained.length === 0 || hasCulprit(trail));
-      for (const trail of this.#trails) trail.unexplained = [];
+      const explained = this.#trails.filter(
+        (trail) => trail.first.gate === event.gate && trail.unexplained.length > 0,
+      );
+      this.#trails = this.#trails.filter((trail) => !explained.includes(trail) || hasCulprit(trail));
+      for (const trail of explained) trail.unexplained = [];
     }
-    if (event.type === 'develop_green') this.#baseIsRed = false;
+    if (event.type === 'develop_green') this.#redGates.delete(event.gate);
     const fate = fateIn(event);
     if (!fate || !('pr' in event)) return;
     this.#ended.set(event.pr, fate);

@@ -2,7 +2,7 @@ import { createWorld } from '../../support/sim/world.ts';
 import type { Outcome } from './measures.ts';
 import { type Scenario, TIMEOUT } from './scenario.ts';
 
-const UNIT_MS = 600_000;
+export const UNIT_MS = 600_000;
 
 /** What a red run tells the lane: nothing, the tests that failed, or those and a way to run them alone. */
 export const MODES = ['no names', 'names', 'probes'] as const;

@@ -41,13 +41,14 @@ export function* atMostKGates({ journal, setup }: World) {
 
 export function* oneEventPerRun(lane: LaneRecord) {
   const events = lane.told('gate', 'probe');
-  for (const { run, tree, result, probe } of [...lane.runs, ...lane.probes]) {
+  for (const { run, gate, tree, result, probe } of [...lane.runs, ...lane.probes]) {
     const told = events.filter(({ run_id }) => run_id === run);
     // A crash may lose a verdict.
     const fits = told.every(
       (event) =>
         event.type === (probe ? 'probe' : 'gate') &&
         event.tree === tree &&
+        event.gate === gate &&
         [result, 'cancelled'].includes(event.result),
     );
     if (told.length !== 1 || !fits)
@@ -70,22 +71,25 @@ export function* probesFollowReds(lane: LaneRecord) {
 }
 
 export function* passedTreesAreNotRunAgain(lane: LaneRecord) {
-  for (const { run, tree, heads, beganAt } of lane.runs) {
-    if (heads.length > 0 && lane.hasPassed(tree, beganAt)) yield `${run} ran ${tree}, which had passed`;
+  for (const { run, gate, tree, heads, beganAt } of lane.runs) {
+    if (heads.length > 0 && lane.hasPassed(gate, tree, beganAt)) yield `${run} ran ${tree}, which had passed`;
   }
 }
 
 export function* oneFrontAndAuthorized(lane: LaneRecord, sendings: Sending[]) {
   if (lane.site.setup.policy.strategy !== 'serialized') return;
   const { graph } = lane.site;
-  const validating = new Set<string>();
+  const validating = new Map<string, { row: number | undefined; gate: string | undefined }>();
+  const isBesideOthers = ({ row, gate }: { row: number | undefined; gate: string | undefined }) =>
+    [...validating.values()].some((other) => other.row !== row || other.gate === gate);
   for (const entry of lane.entries) {
     if (entry.kind === 'boot') validating.clear();
     if (entry.kind === 'run ended' || entry.kind === 'run called off') validating.delete(entry.run);
     if (entry.kind !== 'run began' || entry.commit === entry.base) continue;
     const heads = lane.mergedBetween(entry.base, entry.commit);
-    if (heads.length > 1 || validating.size > 0) yield `${entry.run} validates a second PR beside the front`;
-    validating.add(entry.run);
+    const own = { row: lane.rowAt(heads[0]!, entry.index)?.id, gate: entry.gate };
+    if (heads.length > 1 || isBesideOthers(own)) yield `${entry.run} validates a second PR beside the front`;
+    validating.set(entry.run, own);
   }
 
   for (const { at, heads, tip, mode } of sendings) {

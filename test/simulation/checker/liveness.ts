@@ -14,7 +14,8 @@ export function* everyHistoryEnds(lane: LaneRecord) {
   const calmAt = lane.all('calm')[0]?.index ?? 0;
   const rows = lane.rows.filter(({ end }) => !end || end.index > calmAt).length;
   const runs = lane.runs.filter(({ beganAt }) => beganAt > calmAt).length;
-  if (runs > RUNS_PER_ROW * (rows + 1)) yield `${rows} rows took ${runs} runs after the faults had stopped`;
+  if (runs > RUNS_PER_ROW * lane.gates.length * (rows + 1))
+    yield `${rows} rows took ${runs} runs after the faults had stopped`;
 }
 
 function* unfinished(lane: LaneRecord) {
@@ -63,7 +64,7 @@ function needsPerson(lane: LaneRecord, row: RowRecord, { reason, head_sha: head 
     const end = named && latestOf(named)?.end;
     return (end?.type === 'failed' || end?.type === 'dequeued') && graph.contains(head, end.head_sha);
   }
-  if (reason.startsWith('the gate runs on the base but not with it')) {
+  if (/^the gate (\w )?runs on the base but not with it/.test(reason)) {
     const errors = lane.runs.filter(
       ({ result, commit }) => result === 'error' && graph.contains(commit, row.requested),
     );
@@ -104,8 +105,8 @@ function needsPerson(lane: LaneRecord, row: RowRecord, { reason, head_sha: head 
   }
   if (reason.startsWith('twice it was written')) {
     return (
-      lane.all('answered').filter(({ outcome }) => outcome === 'merged').length >= 2 &&
-      lane.told('tree_mismatch').length > 0
+      lane.all('answered').filter(({ outcome }) => outcome === 'merged' || outcome === 'pushed').length >=
+        2 && lane.told('tree_mismatch').length > 0
     );
   }
   if (reason.startsWith('it is merged into') && named) {

@@ -36,7 +36,7 @@ export function* goodRowsLand(lane: LaneRecord) {
       continue;
     const open = lane.rows.filter((row) => lane.isOpen(row, from + 1));
     const good = open.filter((row) => isGood(lane, row.pr, row.requested));
-    const last = runs[4 + k + 10 * (open.length - good.length)];
+    const last = runs[(4 + k + 10 * (open.length - good.length)) * lane.gates.length];
     const waiting = good.find(
       (row) =>
         last &&

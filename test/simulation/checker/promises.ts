@@ -20,7 +20,9 @@ export function* onlyPassedTreesLand(lane: LaneRecord, sendings: Sending[]) {
   for (const { at, mode, commit, tip } of landings(sendings)) {
     if (!tip || !commit) yield `the write at ${at} follows no fresh reading of the branch`;
     else if (mode !== 'per_pr') {
-      const passed = graph.contains(commit, tip.tip) && lane.hasPassed(graph.node(commit).tree, at);
+      const passed =
+        graph.contains(commit, tip.tip) &&
+        lane.mayLand(graph.node(commit).tree, graph.node(tip.tip).tree, at);
       if (!passed) yield `the write at ${at} of ${commit} onto ${tip.tip} gives no tree that passed`;
     } else {
       // The merge must be the next step to a tree that passed, with every row on the way still queued.
@@ -32,7 +34,7 @@ export function* onlyPassedTreesLand(lane: LaneRecord, sendings: Sending[]) {
       );
       for (const tree of reached)
         for (const { before, after } of steps) if (before === tree) reached.add(after);
-      const planned = [...reached].some((tree) => lane.hasPassed(tree, at));
+      const planned = [...reached].some((tree) => lane.mayLand(tree, graph.node(tip.tip).tree, at));
       if (!planned) yield `the merge at ${at} of ${commit} onto ${tip.tip} leads to no tree that passed`;
     }
   }
@@ -116,7 +118,10 @@ export function* whatLandedIsChecked(lane: LaneRecord, sendings: Sending[]) {
     if (!asPlanned && !between(mismatches, effect.index, nextLandingAfter(effect.index))) {
       yield `the write at ${sending.at} gave another tree than planned, and no tree_mismatch came in time`;
     }
-    if (!between([...certified, ...lane.told('develop_red')], effect.index, Infinity)) {
+    const wasRed = lane.gates.some(
+      (gate) => site.setup.layout !== 'plain' && lane.lastOnBase(gate, effect.index)?.type === 'develop_red',
+    );
+    if (!wasRed && !between([...certified, ...lane.told('develop_red')], effect.index, Infinity)) {
       yield `the branch was never certified or found red after the write at ${sending.at}`;
     }
   }
@@ -138,7 +143,9 @@ export function* whatLandedIsChecked(lane: LaneRecord, sendings: Sending[]) {
   }
   for (const { index, tree, commit } of certified) {
     const true_ =
-      lane.hasPassed(tree, index) && site.treeOf(commit) === tree && lane.wasOnBranch(commit, index);
+      lane.gates.every((gate) => lane.hasPassed(gate, tree, index)) &&
+      site.treeOf(commit) === tree &&
+      lane.wasOnBranch(commit, index);
     if (!true_) yield `the branch was certified at ${index}, but did not hold ${tree} as a tree that passed`;
   }
 }
@@ -240,7 +247,9 @@ export function* doubtMeansNo(lane: LaneRecord, sendings: Sending[]) {
     const run = lane.runs.find(({ run }) => run === event.run_id);
     const passed = lane
       .all('suite passed')
-      .some(({ tree, index }) => tree === event.tree && index < event.index);
+      .some(
+        ({ gate, inputs, index }) => gate === event.gate && inputs === run?.inputs && index < event.index,
+      );
     if (event.result === 'green' && !(passed && run?.result === 'green')) {
       yield `${event.run_id} was called green, though the suite did not pass`;
     }

@@ -16,7 +16,9 @@ export interface RowRecord {
 }
 
 export interface RunRecord
-  extends Pick<EntryOf<'run began'>, 'run' | 'base' | 'commit' | 'tree' | 'probe' | 'timeoutMs'> {
+  extends Pick<EntryOf<'run began'>, 'run' | 'gate' | 'base' | 'commit' | 'tree' | 'probe' | 'timeoutMs'> {
+  /** What its gate was given of the tree. */
+  inputs: TreeHash;
   beganAt: number;
   endedAt: number;
   result: EntryOf<'run ended'>['result'] | null;
@@ -54,11 +56,23 @@ export class LaneRecord {
     // A run that was resumed after a restart began more than once.
     const begun = this.all('run began')
       .filter((began, place, all) => all.findIndex(({ run }) => run === began.run) === place)
-      .map(({ run, base, commit, tree, probe, timeoutMs, index }) => {
+      .map(({ run, gate, base, commit, tree, probe, timeoutMs, index }) => {
         const ended = this.all('run ended').findLast((entry) => entry.run === run);
         const end = { endedAt: ended?.index ?? Infinity, result: ended?.result ?? null };
         const heads = this.mergedBetween(base, commit);
-        return { run, base, commit, tree, probe, timeoutMs, beganAt: index, ...end, heads };
+        return {
+          run,
+          gate,
+          inputs: site.inputs.seenBy(gate, tree),
+          base,
+          commit,
+          tree,
+          probe,
+          timeoutMs,
+          beganAt: index,
+          ...end,
+          heads,
+        };
       });
     this.runs = begun.filter(({ probe }) => !probe);
     this.probes = begun.filter(({ probe }) => probe);
@@ -117,13 +131,45 @@ export class LaneRecord {
     return this.all('fault').filter(({ what, index }) => index < at && kinds.test(what)).length;
   }
 
-  /** The suite has passed on the tree, and the lane has not called it red since. */
-  hasPassed(tree: TreeHash, at: number) {
-    const last = (entries: { tree: TreeHash; index: number }[]) =>
-      entries.findLast((entry) => entry.tree === tree && entry.index < at)?.index ?? -1;
-    const passedAt = last(this.all('suite passed'));
-    const greenAt = last(this.told('gate').filter(({ result }) => result === 'green'));
-    return passedAt >= 0 && greenAt > last(this.told('develop_red'));
+  get gates() {
+    return this.site.setup.policy.gates.map(({ name }) => name);
+  }
+
+  areSameTo(gate: string | undefined, one: TreeHash, other: TreeHash) {
+    return this.site.inputs.seenBy(gate, one) === this.site.inputs.seenBy(gate, other);
+  }
+
+  /** The gate has passed on exactly its inputs of the tree, and the lane has not called those red since. */
+  hasPassed(gate: string | undefined, tree: TreeHash, at: number) {
+    const inputs = this.site.inputs.seenBy(gate, tree);
+    const last = (events: { gate?: string; tree: TreeHash; index: number }[]) =>
+      events.findLast(
+        (event) => event.index < at && event.gate === gate && this.areSameTo(gate, event.tree, tree),
+      )?.index ?? -1;
+    const didPass = this.all('suite passed').some(
+      (entry) => entry.index < at && entry.gate === gate && entry.inputs === inputs,
+    );
+    return (
+      didPass &&
+      last(this.told('gate').filter(({ result }) => result === 'green')) > last(this.told('develop_red'))
+    );
+  }
+
+  /** The last that the lane has said of the branch in this gate, if it was ever red. */
+  lastOnBase(gate: string | undefined, at: number) {
+    return this.told('develop_red', 'develop_green').findLast(
+      (event) => event.gate === gate && event.index < at,
+    );
+  }
+
+  /** Every gate has passed on its inputs of the tree, or was found red on the base, whose inputs the tree leaves alone. */
+  mayLand(tree: TreeHash, base: TreeHash, at: number) {
+    const isExcused = (gate: string | undefined) => {
+      const said = this.lastOnBase(gate, at);
+      const isRed = this.site.setup.layout !== 'plain' && said?.type === 'develop_red';
+      return isRed && this.areSameTo(gate, said.tree, base) && this.areSameTo(gate, tree, base);
+    };
+    return this.gates.every((gate) => this.hasPassed(gate, tree, at) || isExcused(gate));
   }
 
   isOpen(row: RowRecord, at: number) {

@@ -27,9 +27,9 @@ export function* oneFaultBlamesNobody(lane: LaneRecord) {
     );
     let faults: RegExp | null = null;
     if (event.type === 'failed' && event.run_id !== undefined) {
-      const breaks = runs.some(({ commit, tree }) => {
-        const under = lane.site.treeOf(graph.node(commit).parents[0]!);
-        return graph.node(commit).merged === head && !suite.passes(tree) && suite.passes(under);
+      const breaks = runs.some(({ gate, commit, inputs }) => {
+        const under = lane.site.inputs.seenBy(gate, lane.site.treeOf(graph.node(commit).parents[0]!));
+        return graph.node(commit).merged === head && !suite.passes(inputs) && suite.passes(under);
       });
       if (!breaks) faults = /flake|timeout|suite outage|slower suite|lying probe/;
     } else if (
@@ -38,8 +38,8 @@ export function* oneFaultBlamesNobody(lane: LaneRecord) {
     ) {
       if (!pulls.get(pr)?.alwaysRefused && !holds('secret', 'banned'))
         faults = /freeze|refused|rejected|busy|lost|late/;
-    } else if (reason.startsWith('the gate runs on the base')) {
-      if (runs.every(({ tree }) => suite.obstaclesIn(tree).length === 0))
+    } else if (/^the gate (\w )?runs on the base/.test(reason)) {
+      if (runs.every(({ inputs }) => suite.obstaclesIn(inputs).length === 0))
         faults = /runner|gate error|never starts|lost/;
     }
     if (faults && lane.faultsBefore(index, faults) < 2)
@@ -52,24 +52,31 @@ function isProvedByProbes(lane: LaneRecord, row: RowRecord, failed: Told<'failed
   const { graph } = lane.site;
   const { parents, merged } = graph.node(last.commit);
   const under = graph.node(parents[0]!).tree;
-  if (last.result !== 'red' || !lane.pinsOf(row).includes(merged!) || !lane.hasPassed(under, failed.index))
+  if (
+    last.result !== 'red' ||
+    !lane.pinsOf(row).includes(merged!) ||
+    !lane.hasPassed(failed.gate, under, failed.index)
+  )
     return false;
-  const voidBefore = lane.told('develop_red', 'develop_green').findLast(({ index }) => index < failed.index);
+  const voidBefore = lane.lastOnBase(failed.gate, failed.index);
   return last.probe!.some((test) => {
-    const probes = lane.probes.filter(({ probe }) => probe!.includes(test));
+    const probes = lane.probes.filter(({ gate, probe }) => gate === failed.gate && probe!.includes(test));
     const named = lane
       .told('gate')
       .find(
-        ({ prs, tests, index }) =>
-          prs.includes(row.pr) && tests.includes(test) && index > (voidBefore?.index ?? -1),
+        ({ gate, prs, tests, index }) =>
+          gate === failed.gate &&
+          prs.includes(row.pr) &&
+          tests.includes(test) &&
+          index > (voidBefore?.index ?? -1),
       );
     const first = probes.find(
-      ({ tree, result, beganAt }) =>
-        tree === last.tree && result === 'red' && beganAt > (named?.index ?? Infinity),
+      ({ inputs, result, beganAt }) =>
+        inputs === last.inputs && result === 'red' && beganAt > (named?.index ?? Infinity),
     );
     return probes.some(
       ({ tree, result, beganAt, endedAt }) =>
-        tree === under &&
+        lane.areSameTo(failed.gate, tree, under) &&
         result === 'green' &&
         beganAt > (first?.endedAt ?? Infinity) &&
         endedAt < last.beganAt,
@@ -83,28 +90,28 @@ function isProved(lane: LaneRecord, row: RowRecord, failed: Told<'failed'>) {
   if (probe) return failed.kind === 'tests' && isProvedByProbes(lane, row, failed, probe);
   const { graph } = lane.site;
   const pins = lane.pinsOf(row);
-  const runs = lane.runs.filter(({ endedAt }) => endedAt < failed.index);
+  const runs = lane.runs.filter(({ gate, endedAt }) => gate === failed.gate && endedAt < failed.index);
   const reds = runs.filter(({ result, commit }) => result === 'red' && graph.contains(commit, row.requested));
   const greens = runs.filter(
     ({ result, heads }) => result === 'green' && !heads.some((head) => pins.includes(head)),
   );
   const last = reds.find(({ run }) => run === failed.run_id);
-  if (!last || lane.hasPassed(last.tree, failed.index)) return false;
+  if (!last || lane.hasPassed(failed.gate, last.tree, failed.index)) return false;
   const { timeout } = lane.site.setup.suite;
   const hadItsTime = timeout === 'auto' ? last.timeoutMs >= 60_000 : last.timeoutMs === timeout;
   if (failed.kind === 'timeout' && !(hadItsTime && failed.timeout_ms === last.timeoutMs)) return false;
   const isOnPassedTree = ({ commit }: RunRecord) => {
     const { parents, merged } = graph.node(commit);
-    return pins.includes(merged!) && lane.hasPassed(graph.node(parents[0]!).tree, failed.index);
+    return pins.includes(merged!) && lane.hasPassed(failed.gate, graph.node(parents[0]!).tree, failed.index);
   };
   // A red base voids the reds that were gathered on it.
-  const voidBefore = lane.told('develop_red', 'develop_green').findLast(({ index }) => index < failed.index);
+  const voidBefore = lane.lastOnBase(failed.gate, failed.index);
   return (
     voidBefore?.type !== 'develop_red' &&
     isOnPassedTree(last) &&
     reds.some(
       (first) =>
-        reds.some((red) => red.tree === first.tree && isOnPassedTree(red)) &&
+        reds.some((red) => red.inputs === first.inputs && isOnPassedTree(red)) &&
         first.beganAt > (voidBefore?.index ?? -1) &&
         greens.some((green) => first.endedAt < green.beganAt && green.endedAt < last.beganAt),
     )

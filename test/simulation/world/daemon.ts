@@ -2,7 +2,7 @@ import Sqlite from 'better-sqlite3';
 import { continuedClock } from '../../../src/daemon/continued-clock.ts';
 import { LaneFault, Refusal } from '../../../src/domain/errors.ts';
 import { createGitForge } from '../../../src/forges/git/forge.ts';
-import { createChecksGate } from '../../../src/gate/executors/checks/gate.ts';
+import { attemptPickerFor, createChecksGate } from '../../../src/gate/executors/checks/gate.ts';
 import { createCandidateRefs } from '../../../src/git/candidate-refs.ts';
 import { createEngine, type LaneParts } from '../../../src/lane/engine.ts';
 import type { Clock } from '../../../src/ports/clock.ts';
@@ -17,6 +17,7 @@ import { recorded, scriptedGate } from './gates.ts';
 import { mirrorOn, remoteOn, resolverOn } from './git.ts';
 import { Process } from './process.ts';
 import type { Site } from './site.ts';
+import { checkOf } from './suite.ts';
 import { Wire } from './wire.ts';
 import type { World } from './world.ts';
 
@@ -160,34 +161,43 @@ function laneOn(wire: Wire, store: Store, clock: Clock, logger: Logger): LanePar
     clock,
     logger,
   });
-  const gate =
+  const notes = store.notes(`checks/${name}`);
+  const pickAttempt = forge.host ? attemptPickerFor({ repository, host: forge.host, notes }) : undefined;
+  const open = (gate: string | undefined) =>
     forge.host && setup.gate === 'checks'
       ? createChecksGate({
           settings: {
             kind: 'checks',
-            checks: ['suite'],
+            checks: [checkOf(gate)],
             ignoreChecks: ['lint'],
             allowSkipped: [],
             timeout: setup.suite.timeout,
             startTimeoutMs: 60_000,
             trustForks: false,
+            reuseHeadChecks: false,
           },
           branch: async () => 'main',
           host: forge.host,
-          notes: store.notes(`checks/${name}`),
+          notes,
+          pickAttempt,
           logs: NO_LOGS,
           secrets: { learn: ignore, redact: (text) => text },
           pollIntervalMs: setup.policy.pollIntervalMs,
           repository,
-          refs,
+          refs: {
+            ...refs,
+            publish: (purpose, commit) =>
+              refs.publish(purpose, commit, { prefix: gate ? `lane/${gate}/` : 'lane/', keepMs: 0 }),
+          },
           clock,
           logger,
         })
       : scriptedGate(wire);
   const laneStore = store.lane(name, 'daemon');
   // Few histories last ten green runs, so most lanes begin with them.
-  if (setup.suite.greensMs.length > 0 && !laneStore.notes.get('history'))
-    laneStore.notes.set('history', { greensMs: setup.suite.greensMs });
+  for (const { notes: own } of setup.policy.gates.map((gate) => laneStore.ofGate(gate.name)))
+    if (setup.suite.greensMs.length > 0 && !own.get('history'))
+      own.set('history', { greensMs: setup.suite.greensMs });
   const chore = () => wire.local(ignore);
   return {
     config: setup.policy,
@@ -199,7 +209,8 @@ function laneOn(wire: Wire, store: Store, clock: Clock, logger: Logger): LanePar
       resolver: resolverOn(wire),
       forge,
       refs,
-      gate: recorded(wire, gate),
+      gates: new Map(setup.policy.gates.map((gate) => [gate.name, recorded(wire, open(gate.name))])),
+      inputs: { ...wire.site.inputs, hash: (trees) => wire.local(() => wire.site.inputs.hash(trees)) },
       tidy: chore,
       close: chore,
     },

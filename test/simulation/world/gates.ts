@@ -14,12 +14,14 @@ export function scriptedGate(wire: Wire): Gate {
     admitsForks: true,
     timeout: site.setup.suite.timeout,
     canProbe: site.setup.suite.probe !== 'none',
+    hidesOtherFiles: true,
     attach: null,
     cancel: async () => {},
     recover: () => wire.local(() => {}),
     preflight: () => wire.local(needDisk),
     landed: () => wire.local(() => {}),
-    async start({ tree, commit, probe, timeoutMs }, signal): Promise<Verdict> {
+    async start({ gate, tree: whole, commit, probe, timeoutMs }, signal): Promise<Verdict> {
+      const tree = site.inputs.seenBy(gate, whole);
       const fate = site.suite.fateOf(tree, probe);
       const { result, tests } = fate.durationMs > timeoutMs ? { result: 'timeout', tests: ['gate'] } : fate;
       await process.clock.sleep(Math.min(fate.durationMs, timeoutMs), signal);
@@ -31,7 +33,7 @@ export function scriptedGate(wire: Wire): Gate {
         throw new CandidateFault('The run filled the disk.', 'Make it write less.', [], 'disk');
       if (result === 'error') return { result, reason: 'the runner died' };
       if (result === 'green') {
-        if (!probe) site.note({ kind: 'suite passed', tree });
+        if (!probe) site.note({ kind: 'suite passed', gate, inputs: tree });
         return { result, commit };
       }
       needDisk();
@@ -50,9 +52,9 @@ export function recorded({ site, process }: Wire, gate: Gate): Gate {
     (follow: FollowRun): FollowRun =>
     async (request, signal) => {
       if (!process.alive) await process.whileAlive();
-      const { runId: run, slot, base, commit, tree, probe, timeoutMs } = request;
+      const { runId: run, gate, slot, base, commit, tree, probe, timeoutMs } = request;
       const calledOff = () => process.alive && site.note({ kind: 'run called off', run });
-      site.note({ kind: 'run began', run, slot, base, commit, tree, probe, timeoutMs });
+      site.note({ kind: 'run began', run, gate, slot, base, commit, tree, probe, timeoutMs });
       signal.addEventListener('abort', calledOff);
       let result: Verdict['result'] = 'error';
       try {

@@ -46,6 +46,7 @@ export type Fact =
   | {
       kind: 'run began';
       run: string;
+      gate: string | undefined;
       slot: number;
       base: CommitSha;
       commit: CommitSha;
@@ -55,7 +56,7 @@ export type Fact =
     }
   | { kind: 'run called off'; run: string }
   | { kind: 'run ended'; run: string; result: Verdict['result'] }
-  | { kind: 'suite passed'; tree: TreeHash };
+  | { kind: 'suite passed'; gate: string | undefined; inputs: TreeHash };
 
 export type Entry = Fact & { index: number; atMs: number; lane: string | null };
 export type EntryOf<Kind extends Fact['kind']> = Entry & { kind: Kind };

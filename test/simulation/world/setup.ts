@@ -1,6 +1,7 @@
 import type { LaneConfig } from '../../../src/domain/settings.ts';
 import { POLICY } from '../../support/sim/world.ts';
 import type { Dice } from './dice.ts';
+import { LAYOUTS } from './layouts.ts';
 
 /** Each fault's chance, at each place where it could strike, in a history that has it. */
 export const FAULT_RATES = {
@@ -82,6 +83,7 @@ export interface LaneSetup {
   /** Null: plain git. */
   forge: ForgeSetup | null;
   gate: 'scripted' | 'checks';
+  layout: keyof typeof LAYOUTS;
 }
 
 export interface Setup {
@@ -96,6 +98,7 @@ export interface Setup {
 export interface Forced {
   strategy?: LaneConfig['strategy'] | undefined;
   k?: number | undefined;
+  layout?: LaneSetup['layout'] | undefined;
 }
 
 /** Each history has only some of the faults, so that no frequent one keeps a rare one from showing. */
@@ -130,7 +133,19 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
     ordersLabels: dice.chance(0.6),
   };
   const label = hosted && dice.chance(0.25) ? 'lane' : null;
+  const drawn = dice.pick([
+    'plain',
+    'plain',
+    'plain',
+    'plain',
+    'named',
+    'named',
+    'named',
+    'ungated',
+  ] as const);
+  const layout = forced.layout ?? drawn;
   return {
+    layout,
     suite: {
       names: dice.pick(['all', 'all', 'all', 'first', 'none', 'shared', 'random'] as const),
       probe: dice.chance(0.5)
@@ -144,6 +159,7 @@ function drawLane(dice: Dice, name: string, forced: Forced): LaneSetup {
     gate: hosted && dice.chance(0.3) ? 'checks' : 'scripted',
     policy: {
       ...POLICY,
+      ...LAYOUTS[layout],
       name,
       landing,
       strategy: forced.strategy ?? strategy,

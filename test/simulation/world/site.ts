@@ -2,6 +2,8 @@ import type { CommitSha, PrId, TreeHash } from '../../../src/domain/ids.ts';
 import { Graph } from '../../support/sim/graph.ts';
 import type { Fact, Shown, Write } from './journal.ts';
 import type { Fault, LaneSetup } from './setup.ts';
+import { inputsOf } from '../../support/sim/repository.ts';
+import { LAYOUTS } from './layouts.ts';
 import { Suite } from './suite.ts';
 import type { World } from './world.ts';
 
@@ -58,6 +60,7 @@ export class Site {
   readonly setup: LaneSetup;
   readonly name: string;
   readonly graph = new Graph();
+  readonly inputs = inputsOf(this.graph, (gate, path) => LAYOUTS[this.setup.layout].gets(gate, path));
   readonly suite = new Suite(this);
   readonly branches = new Map([
     ['main', this.graph.root],
@@ -155,7 +158,7 @@ export class Site {
     if (to === null) this.branches.delete(branch);
     else this.branches.set(branch, to);
     this.note({ kind: 'moved', branch, to, write });
-    if (to !== null && branch.includes('/gate-')) this.suite.startJob(to);
+    if (to !== null && branch.includes('/gate-')) this.suite.startJob(to, /^lane\/(\w)\//.exec(branch)?.[1]);
     for (const pull of this.pulls.values()) {
       if (pull.state !== 'open') continue;
       if (pull.branch === branch) {

@@ -24,7 +24,7 @@ interface Job {
  */
 export class Suite {
   readonly #site: Site;
-  readonly #jobs = new Map<CommitSha, Job>();
+  readonly #jobs = new Map<CommitSha, Record<string, Job>>();
   readonly #lints = new Map<CommitSha, Job>();
   #tests = 0;
   #isSlower = false;
@@ -112,18 +112,20 @@ export class Suite {
     return probe === 'names nothing' && failed.length > 0 ? ['gate'] : failed;
   }
 
-  /** CI runs the suite once on each commit that is published as a candidate. */
-  startJob(commit: CommitSha) {
+  /** CI runs the suite once on each commit that is published as a candidate. The branch's name says which part of it. */
+  startJob(commit: CommitSha, gate: string | undefined) {
     const site = this.#site;
-    if (this.#jobs.has(commit) || site.strikes('check never starts')) return;
-    const tree = site.treeOf(commit);
+    if (this.#jobs.get(commit)?.[checkOf(gate)] || site.strikes('check never starts')) return;
+    const tree = site.inputs.seenBy(gate, site.treeOf(commit));
     const { result, durationMs, tests } = this.fateOf(tree);
     const state = ({ green: 'passed', red: 'failed', error: 'aborted', timeout: 'pending' } as const)[result];
     const job = this.#job(durationMs, state, `GATE_RESULT failed=${tests.join()}`);
-    this.#jobs.set(commit, job);
+    this.#jobs.set(commit, { ...this.#jobs.get(commit), [checkOf(gate)]: job });
     const { clock } = site.world;
     if (result === 'green')
-      clock.after(job.endsAtMs - clock.nowMs(), () => site.note({ kind: 'suite passed', tree }));
+      clock.after(job.endsAtMs - clock.nowMs(), () =>
+        site.note({ kind: 'suite passed', gate, inputs: tree }),
+      );
   }
 
   /** The state of the check that every PR head gets. The first call starts it. */
@@ -138,7 +140,7 @@ export class Suite {
   }
 
   checksOn(commit: CommitSha): Check[] {
-    const jobs = { suite: this.#jobs.get(commit), lint: this.#lints.get(commit) };
+    const jobs = { ...this.#jobs.get(commit), lint: this.#lints.get(commit) };
     return Object.entries(jobs).flatMap(([name, job]) => {
       const state = job && this.#stateOf(job);
       return state ? [{ name, state, summary: state === 'failed' ? job.summary : '', url: null }] : [];
@@ -156,6 +158,10 @@ export class Suite {
     if (nowMs < startsAtMs) return null;
     return nowMs <= endsAtMs ? 'pending' : state;
   }
+}
+
+export function checkOf(gate: string | undefined) {
+  return gate ? `suite ${gate}` : 'suite';
 }
 
 /** Half of the tests are named after the file that breaks them, which is a hint. A few look like options. */

@@ -83,6 +83,17 @@ export class Graph {
     return ((this.#editsOf.get(tree) ?? 0n) & this.#at(path)) !== 0n;
   }
 
+  /** Gives a function that leaves in a tree only the edits of these paths. */
+  only(isKept: (path: string) => boolean) {
+    let [mask, seen] = [0n, 0];
+    const parts = new Map<TreeHash, TreeHash>();
+    return (tree: TreeHash) => {
+      for (; seen < this.#paths.length; seen++) if (isKept(this.#paths[seen]!)) mask |= 1n << BigInt(seen);
+      if (!parts.has(tree)) parts.set(tree, this.#tree(this.#editsOf.get(tree)! & mask));
+      return parts.get(tree)!;
+    };
+  }
+
   /** Whether the commit went into the tip, by a merge or by a squash. */
   contains(tip: CommitSha, commit: CommitSha) {
     return (this.node(tip).contents & (this.#nodes.get(commit)?.bit ?? 0n)) !== 0n;

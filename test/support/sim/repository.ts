@@ -1,6 +1,7 @@
 import type { Commit } from '../../../src/domain/commits.ts';
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
-import type { Made, Repository } from '../../../src/ports/repository.ts';
+import type { GateName } from '../../../src/domain/inputs.ts';
+import type { Inputs, Made, Repository } from '../../../src/ports/repository.ts';
 import type { Graph } from './graph.ts';
 
 /** What git would say of a graph in memory. Like git, it cannot see through a squash. */
@@ -68,4 +69,23 @@ export function repositoryOf(graph: Graph): Repository {
       return graph.has(commit) && commit.startsWith(prefix) ? commit : null;
     },
   };
+}
+
+/** `gets` says whether a gate is given a path. */
+export function inputsOf(graph: Graph, gets: (gate: GateName, path: string) => boolean) {
+  const filters = new Map<GateName, (tree: TreeHash) => TreeHash>();
+  function seenBy(gate: GateName, tree: TreeHash) {
+    if (!filters.has(gate))
+      filters.set(
+        gate,
+        graph.only((path) => gets(gate, path)),
+      );
+    return filters.get(gate)!(tree);
+  }
+  const inputs: Inputs = {
+    digest: 'patterns',
+    hash: async (trees) => trees.map((tree) => (gate) => seenBy(gate, tree)),
+    files: async (tree) => graph.addedPaths(tree, graph.node(graph.root).tree),
+  };
+  return { ...inputs, seenBy };
 }

@@ -3,6 +3,7 @@ import type { LaneEvent } from '../../../src/domain/events.ts';
 import type { Strategy } from '../../../src/domain/facts.ts';
 import type { CommitSha, TreeHash } from '../../../src/domain/ids.ts';
 import type { RowRequest } from '../../../src/domain/requests.ts';
+import { Claims, type GateName } from '../../../src/domain/inputs.ts';
 import { DEFAULT_COMMIT, type LaneConfig } from '../../../src/domain/settings.ts';
 import type { Verdict } from '../../../src/domain/verdicts.ts';
 import { createGitForge } from '../../../src/forges/git/forge.ts';
@@ -13,7 +14,7 @@ import { migrate, type OpenDatabase } from '../../../src/store/database.ts';
 import { createStore } from '../../../src/store/store.ts';
 import { VirtualClock } from './clock.ts';
 import { Graph } from './graph.ts';
-import { repositoryOf } from './repository.ts';
+import { inputsOf, repositoryOf } from './repository.ts';
 
 export const POLICY: LaneConfig = {
   name: 'app',
@@ -25,6 +26,8 @@ export const POLICY: LaneConfig = {
   mergeMethod: 'merge',
   commit: DEFAULT_COMMIT,
   resolve: [],
+  gates: [{ name: undefined, inputs: [] }],
+  ungated: [],
   label: null,
   holdLabel: 'hold',
   urgentLabel: null,
@@ -87,7 +90,9 @@ export async function createWorld(options: WorldOptions) {
   const remote = memoryRemote(graph, branches);
   const db = migrate(new Sqlite(':memory:'));
   const events: LaneEvent[] = [];
-  const runs: { tree: TreeHash; result: Verdict['result']; usedMs: number }[] = [];
+  const policy = { ...POLICY, ...options.policy };
+  const claims = new Claims(policy);
+  const runs: { gate: GateName; tree: TreeHash; result: Verdict['result']; usedMs: number }[] = [];
   const probes: typeof runs = [];
   const problems: object[] = [];
 
@@ -96,6 +101,7 @@ export async function createWorld(options: WorldOptions) {
     admitsForks: true,
     timeout: options.timeout ?? 2 * 3_600_000,
     canProbe: options.probes ?? false,
+    hidesOtherFiles: true,
     attach: null,
     cancel: async () => {},
     recover: async () => {},
@@ -103,17 +109,23 @@ export async function createWorld(options: WorldOptions) {
     landed: async () => {},
     async start(request, signal) {
       const startedAtMs = clock.nowMs();
-      const script = options.gate({ ...request, holds: (path) => graph.holds(request.tree, path) });
+      const script = options.gate({ ...request, holds: (path) => graph.holds(request.inputs, path) });
       await clock.sleep(Math.min(script.durationMs, request.timeoutMs), signal);
       const verdict = signal.aborted ? ({ result: 'cancelled' } as const) : verdictOf(script, request);
       const usedMs = clock.nowMs() - startedAtMs;
-      (request.probe ? probes : runs).push({ tree: request.tree, result: verdict.result, usedMs });
+      (request.probe ? probes : runs).push({
+        gate: request.gate,
+        tree: request.tree,
+        result: verdict.result,
+        usedMs,
+      });
       return verdict;
     },
   };
   const adapters: LaneParts['adapters'] = {
     remote,
-    gate,
+    gates: new Map(policy.gates.map(({ name }) => [name, gate])),
+    inputs: inputsOf(graph, (name, path) => claims.touchedBy([path]).includes(name)),
     repository: repositoryOf(graph),
     resolver: { resolve: () => Promise.reject(new Error('unused')) },
     forge: createGitForge(remote),
@@ -129,7 +141,6 @@ export async function createWorld(options: WorldOptions) {
 
   async function boot() {
     const store = createStore(options.open?.() ?? { db, close: () => {} }, clock);
-    const policy = { ...POLICY, ...options.policy };
     const ignore = () => {};
     const engine = createEngine({
       k: options.k ?? 1,

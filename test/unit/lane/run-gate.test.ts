@@ -5,11 +5,14 @@ import { GateRunner } from '../../../src/lane/batch/run-gate.ts';
 async function retryWhileTreePasses(steps: object[]) {
   let certificate: object | null = null;
   const start = vi.fn(async () => ({ result: 'green' }));
-  const runner = new GateRunner({
-    gate: { preflight: async () => {}, start },
+  const gate = {
+    adapter: { preflight: async () => {}, start },
     evidence: { begin: () => ({ run: { id: 'run-1', limit: {} }, resumed: false }) },
-    limitOf() {},
     certificates: { get: () => certificate, requiredChecks: [] },
+  };
+  const runner = new GateRunner({
+    gates: { named: () => gate },
+    limitOf() {},
     logger: { info() {} },
     journal: { changed() {} },
     clock: { nowMs: () => 0, sleep: async () => void (certificate = {}) },

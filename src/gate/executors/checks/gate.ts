@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { LaneFault, messageOf } from '../../../domain/errors.ts';
-import type { RunId } from '../../../domain/ids.ts';
+import type { CommitSha, RunId } from '../../../domain/ids.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
 import { isoAt } from '../../../domain/time.ts';
 import { longestMs } from '../../../domain/time-limits.ts';
@@ -13,8 +13,8 @@ import type { Notes } from '../../../ports/notes.ts';
 import type { CandidateRefs, Repository } from '../../../ports/repository.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
 import { plainText } from '../../output/plain-text.ts';
-import { createAttemptPicker } from './attempts.ts';
-import { counts } from './judge.ts';
+import { createAttemptPicker, type PickAttempt } from './attempts.ts';
+import { counts, havePassed, policyOf } from './judge.ts';
 import { createPoller, type Poller } from './poller.ts';
 import { type RunNote, runNotesIn, type Watch } from './run-notes.ts';
 import { unlessAborted } from './unless-aborted.ts';
@@ -35,6 +35,8 @@ export interface ChecksGateParts {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly pollIntervalMs: number;
+  /** For a lane with several such gates, which must never judge by one and the same commit. */
+  readonly pickAttempt?: PickAttempt;
 }
 
 type Say = (line: string) => Promise<void>;
@@ -71,11 +73,19 @@ async function expectedChecks(
   );
 }
 
+export function attemptPickerFor({
+  repository,
+  host,
+  notes,
+}: Pick<ChecksGateParts, 'repository' | 'host' | 'notes'>): PickAttempt {
+  return createAttemptPicker({ repository, checks: host.checks, runs: runNotesIn(notes) });
+}
+
 /** A gate that publishes the candidate as a branch, and takes the verdict of the forge's CI on that commit. */
 export function createChecksGate(parts: ChecksGateParts): Gate {
-  const { settings, host, repository, refs, logs, secrets, clock, logger, pollIntervalMs } = parts;
+  const { settings, host, refs, logs, secrets, clock, logger, pollIntervalMs } = parts;
   const runs = runNotesIn(parts.notes);
-  const pickAttempt = createAttemptPicker({ repository, checks: host.checks, runs });
+  const pickAttempt = parts.pickAttempt ?? attemptPickerFor(parts);
 
   const pollers = new Set<Poller>();
 
@@ -213,11 +223,20 @@ export function createChecksGate(parts: ChecksGateParts): Gate {
     }
   }
 
+  async function passedOnHead(head: CommitSha, requiredChecks: readonly string[]): Promise<boolean> {
+    return havePassed(
+      await host.checks.read(head),
+      policyOf(settings, await expectedChecks(parts, requiredChecks)),
+    );
+  }
+
   return {
     digest: (requiredChecks) => digestOf(settings, requiredChecks),
     admitsForks: settings.trustForks,
     timeout: settings.timeout,
     canProbe: false,
+    hidesOtherFiles: false,
+    ...(settings.reuseHeadChecks && { passedOnHead }),
 
     async recover(attached) {
       for (const runId of runs.runIds()) {

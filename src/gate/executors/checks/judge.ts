@@ -1,5 +1,6 @@
 import { matchesPattern } from '../../../domain/patterns.ts';
 import { type Check, LANE_STATUS } from '../../../domain/pulls.ts';
+import type { ChecksGateSettings } from '../../../domain/settings.ts';
 
 /** Each list holds names, or patterns with `*`. */
 export interface CheckPolicy {
@@ -33,6 +34,23 @@ function listed(name: string, patterns: readonly string[]): boolean {
 /** Whether a check has any say on a candidate. The lane never takes its own word as evidence. */
 export function counts(name: string, ignored: readonly string[]): boolean {
   return name !== LANE_STATUS && !listed(name, ignored);
+}
+
+export function policyOf(
+  { ignoreChecks, allowSkipped }: ChecksGateSettings,
+  expected: readonly string[],
+): CheckPolicy {
+  return { expected, ignored: ignoreChecks, maySkip: allowSkipped };
+}
+
+/** For one reading alone. A pattern does not say how many checks to expect, so with one, none may still be running. */
+export function havePassed(checks: readonly Check[], policy: CheckPolicy): boolean {
+  const mayGrow =
+    policy.expected.some((name) => name.includes('*')) &&
+    checks.some(({ name, state }) => state === 'pending' && counts(name, policy.ignored));
+  return (
+    !mayGrow && judge(checks, policy, { timedOut: false, overdue: false, quiet: false }).kind === 'green'
+  );
 }
 
 /** What one reading of a commit's checks amounts to. Only a full set of passes is green. */

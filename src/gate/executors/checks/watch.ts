@@ -3,7 +3,7 @@ import type { Check } from '../../../domain/pulls.ts';
 import type { ChecksGateSettings } from '../../../domain/settings.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { Secrets } from '../../../ports/secrets.ts';
-import { counts, type Judgement, judge } from './judge.ts';
+import { counts, judge, type Judgement, policyOf } from './judge.ts';
 import type { Poller } from './poller.ts';
 import type { Watch } from './run-notes.ts';
 import { cleaned, listOf } from './verdict.ts';
@@ -39,7 +39,7 @@ export async function watchChecks(parts: {
   say: (line: string) => Promise<void>;
 }): Promise<Exclude<Judgement, { kind: 'waiting' }> | null> {
   const { expected, settings, limitMs, deadlineMs, poller, clock, say } = parts;
-  const policy = { expected, ignored: settings.ignoreChecks, maySkip: settings.allowSkipped };
+  const policy = policyOf(settings, expected);
   const settleMs = expected.some((name) => name.includes('*')) ? SETTLE_MS : 0;
   let { watch } = parts;
   let told = new Set<string>();

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type { SandboxSettings } from '../../../domain/settings.ts';
 import type { Checkout } from '../../../ports/repository.ts';
 import { type HostVariables, unsandboxedEnvironment, type Variables } from './environment.ts';
@@ -39,6 +40,8 @@ export function noSandbox(settings: SandboxSettings, host: HostVariables): Enclo
         env: {
           ...unsandboxedEnvironment(host, settings),
           ...variables,
+          // Without a `.git` of its own, git would find any repository above the checkout.
+          ...(checkout.gitData.length === 0 && { GIT_CEILING_DIRECTORIES: dirname(checkout.path) }),
           ...(testsFile && { MERGE_LANE_TESTS_FILE: testsFile }),
         },
       },

@@ -36,6 +36,7 @@ export function gateVariables(request: GateRequest): Variables {
     MERGE_LANE_BASE: request.base,
     MERGE_LANE_BATCH: request.batchId,
     MERGE_LANE_SLOT: String(request.slot),
+    ...(request.gate !== undefined && { MERGE_LANE_GATE: request.gate }),
   };
 }
 

@@ -14,6 +14,8 @@ export interface CommandGateOptions
   extends Omit<GateContext, 'env'>,
     Pick<EnclosureOptions, 'hidden' | 'whenUnsandboxed'> {
   readonly env?: HostVariables;
+  /** A lane's gates share their checkouts' folders, and so this. */
+  readonly slotsInUse?: Set<number>;
 }
 
 export async function createCommandGate(options: CommandGateOptions): Promise<Gate> {
@@ -40,13 +42,14 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
     logger,
   });
   const digest = digestOf(settings, enclosure.sandboxed);
-  const space = guardSpace(context, kept);
+  const space = guardSpace(context, kept, options.slotsInUse ?? new Set());
 
   return {
     digest: () => digest,
     admitsForks: true,
     timeout: settings.timeout,
     canProbe: settings.probe !== null,
+    hidesOtherFiles: true,
     recover: () => recoverRuns(context),
     async preflight() {
       await enclosure.check();

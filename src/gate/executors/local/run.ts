@@ -83,7 +83,7 @@ async function runCommand(runner: Runner, run: Run, { request, checkout, signal 
     signal,
   });
   // What a probe leaves is not kept, since its tree has not passed.
-  if (verdict.result === 'green' && !request.probe) await kept.setAside(request.tree);
+  if (verdict.result === 'green' && !request.probe) await kept.setAside(request.inputs);
   // A full disk may be why it failed, so look now, before `teardown` or our own tidying frees any space.
   if (verdict.result === 'red' || verdict.result === 'error') await refuseLowDisk(runner);
   return verdict;

@@ -15,8 +15,8 @@ export interface SpaceGuard {
 export function guardSpace(
   { dir, minFreeDiskBytes, checkouts }: Pick<GateContext, 'dir' | 'minFreeDiskBytes' | 'checkouts'>,
   kept: Pick<Kept, 'clear'>,
+  inUse: Set<number>,
 ): SpaceGuard {
-  const inUse = new Set<number>();
   const shortage = (): Promise<LaneFault | null> => lowDiskFault(dir, minFreeDiskBytes);
   const discardCheckouts = (): Promise<void> => checkouts.discard((slot) => inUse.has(slot));
 

@@ -1,18 +1,22 @@
 import type { VNode } from 'preact';
 import type { HistoryView } from '../../wire.ts';
+import { Gates } from '../gates.tsx';
 import { Age, Badge, Card, Empty, PrChips, PrLink, RunLink } from '../pieces.tsx';
 import { Plain, Sentence } from '../text.tsx';
 import { amount, counted, short } from '../words.ts';
 
-function Evidence({ landing: { tree, certificate } }: { landing: HistoryView['landings'][number] }): VNode {
+function Evidence({
+  landing: { tree, certificate, gates },
+}: {
+  landing: HistoryView['landings'][number];
+}): VNode {
+  if (gates) return <Gates gates={gates} />;
   if (!tree) return <p class="muted small">The branch has not been seen to hold a tree that passed yet.</p>;
   return (
     <p class="muted small">
       Tree <code title={tree}>{short(tree)}</code>{' '}
       {certificate ? (
-        <>
-          passed in <RunLink id={certificate.run_id} />
-        </>
+        <>passed in {certificate.head_checks ? "its PR's own checks" : <RunLink id={certificate.run_id} />}</>
       ) : (
         'passed, but its certificate no longer holds'
       )}
@@ -75,9 +79,9 @@ export function Flakes({ flakes, total }: Pick<HistoryView, 'flakes'> & { total:
     >
       {flakes.length === 0 && <Empty>No test has flaked.</Empty>}
       <ol class="entries">
-        {flakes.map(({ test, count, last_seen: at, came_in_with: origin }) => (
-          <li key={test} class="part">
-            <Plain text={test} />
+        {flakes.map(({ test, gate, count, last_seen: at, came_in_with: origin }) => (
+          <li key={`${gate} ${test}`} class="part">
+            <Plain text={gate ? `${gate}: ${test}` : test} />
             <p class="line">
               <Badge state={counted(count, 'flake')} tone="warn" />
               {origin !== null && (

@@ -12,7 +12,7 @@ function Slot({ batch, chart }: { batch: BatchView; chart: Chart }): VNode {
   return (
     <div class="part stack">
       <div class="line unbroken">
-        <h3>{batch.batch_id}</h3>
+        <h3>{batch.gate ? `${batch.batch_id}: ${batch.gate}` : batch.batch_id}</h3>
         <span class="muted small">
           <Sentence text={batch.why} />
         </span>

@@ -62,11 +62,11 @@ export function createSandbox({
   function viewOf(placement: Placement, home: string, tools: Toolchains): View {
     const { checkout, runDir, formerCheckouts, testsFile } = placement;
     const readOnly = (path: string) => ({ path, writable: false });
-    const dotGit = join(checkout.path, '.git');
+    const gitData = checkout.gitData.length > 0 ? [join(checkout.path, '.git'), ...checkout.gitData] : [];
     const passwd = { ...readOnly('/etc/passwd'), source: join(runDir, 'passwd') };
     return {
       shown: [...[...SYSTEM_PATHS, ...tools.paths].map(readOnly), ...settings.mounts],
-      own: [{ path: checkout.path, writable: true }, ...[dotGit, ...checkout.gitData].map(readOnly)],
+      own: [{ path: checkout.path, writable: true }, ...gitData.map(readOnly)],
       hidden,
       masked: [...privateEntries('/etc'), ...(NOT_A_HOME.test(home) ? [] : [home])],
       substitutes: [
