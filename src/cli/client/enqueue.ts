@@ -11,7 +11,7 @@ import type { Result } from '../../rpc/methods.ts';
 import { EXIT } from '../exit-codes.ts';
 import { withoutRepeats } from '../intake.ts';
 import { describeEvent } from '../text/describe-event.ts';
-import { excerptLines } from '../text/excerpt.ts';
+import { excerptLines, missingInputsLines } from '../text/excerpt.ts';
 import { counted } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { type ClientContext, parseJsonArgument } from './context.ts';
@@ -97,7 +97,7 @@ async function waitForRows(
     if (!reachedBranch(event)) missed++;
     if (event.type === 'failed' && event.run_id && !context.json) {
       const log = safeLine(`Its log: merge-lane logs ${event.run_id} --failure`);
-      context.output.print([...excerptLines(event), log].join('\n'));
+      context.output.print([...excerptLines(event), ...missingInputsLines(event), log].join('\n'));
     }
     if (waiting.size === 0) done.abort();
   }

@@ -46,7 +46,7 @@ export function isOnBranch(fate: Fate): boolean {
 export function exitCodeOfRun({ fates, alerts, interrupted }: RunReport): number {
   const allLanded = fates.length > 0 && fates.every(isOnBranch);
   const unfinished =
-    alerts.some(({ type }) => type !== 'tree_mismatch') ||
+    alerts.some(({ type, gate }) => type !== 'tree_mismatch' && !(gate !== undefined && allLanded)) ||
     fates.some((fate) => fate.kind === 'ignored' && fate.code === 'unreachable') ||
     (interrupted && !allLanded);
   if (unfinished) return EXIT.unfinished;

@@ -1,9 +1,8 @@
 import { prName, type RunId, shortSha } from '../../domain/ids.ts';
-import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { Colours } from '../text/colours.ts';
 import { describeFailure } from '../text/describe-event.ts';
-import { excerptLines } from '../text/excerpt.ts';
+import { excerptLines, missingInputsLines } from '../text/excerpt.ts';
 import { counted, formatDuration } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { table } from '../text/table.ts';
@@ -53,10 +52,7 @@ function fateLines(
     const tone = { landed: colours.green, failed: colours.red }[label] ?? colours.yellow;
     const failure = fate.kind === 'ended' && fate.event.type === 'failed' ? fate.event : null;
     const log = failure?.url ?? (failure?.run_id && logPath?.(failure.run_id));
-    const advice = failure?.missing_inputs
-      ? [safeLine(missingInputsAdvice(failure.gate, failure.missing_inputs))]
-      : [];
-    const excerpt = failure?.run_id ? [...excerptLines(failure), ...advice] : [];
+    const excerpt = failure?.run_id ? [...excerptLines(failure), ...missingInputsLines(failure)] : [];
     return [
       [tone(label), safeLine(prName(fate.pr)), safeLine(detail)],
       ...excerpt.map((line) => ['', '', line]),

@@ -1,7 +1,8 @@
 import type { EventOf } from '../../domain/events.ts';
 import { shownExcerpt } from '../../domain/failure-report.ts';
+import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { cutShort } from '../../domain/sentences.ts';
-import { safeText } from './safe-text.ts';
+import { safeLine, safeText } from './safe-text.ts';
 
 const USUAL_LINES = 25;
 const LONGEST_LINE = 300;
@@ -17,4 +18,9 @@ export function excerptLines(
     .filter((line) => line.trim() !== '');
   const shown = keep === 'start' ? lines.slice(0, count) : lines.slice(-count);
   return shown.map((line) => `| ${cutShort(line, LONGEST_LINE)}`);
+}
+
+/** No line, or one that names the paths which the gate was not given. */
+export function missingInputsLines({ gate, missing_inputs: paths }: EventOf<'failed'>): string[] {
+  return paths ? [safeLine(missingInputsAdvice(gate, paths))] : [];
 }

@@ -1,11 +1,10 @@
 import { prName, shortSha } from '../../domain/ids.ts';
-import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { asSentence } from '../../domain/sentences.ts';
 import type { BatchView, LaneStatus, RowReport, RowState, RowView } from '../../domain/views.ts';
 import type { Result } from '../../rpc/methods.ts';
 import type { Colours } from './colours.ts';
 import { describeEvent } from './describe-event.ts';
-import { excerptLines } from './excerpt.ts';
+import { excerptLines, missingInputsLines } from './excerpt.ts';
 import { counted, formatAge, formatDuration, prsOrBase } from './phrases.ts';
 import { gateRows } from './render-gates.ts';
 import { safeLine } from './safe-text.ts';
@@ -103,10 +102,8 @@ export function renderRow(row: RowReport, nowMs: number, colours: Colours): stri
     '',
     ...table(events, '  '),
     ...(row.gates ? ['', 'Gates:', ...table(gateRows(row.gates), '  ')] : []),
-    ...(failure?.missing_inputs
-      ? ['', safeLine(missingInputsAdvice(failure.gate, failure.missing_inputs))]
-      : []),
     ...(excerpt.length > 0 ? ['', ...excerpt.map((line) => `  ${line}`)] : []),
+    ...(failure ? missingInputsLines(failure) : []),
     ...(runId
       ? ['', safeLine(`Its log: merge-lane logs ${runId}${failure?.run_id ? ' --failure' : ''}`)]
       : []),

@@ -3,6 +3,7 @@ import { callScenarios } from './calls.ts';
 import { commandScenarios } from './comment-commands.ts';
 import { dependencyScenarios } from './dependencies.ts';
 import { faultScenarios } from './faults.ts';
+import { gateScenarios } from './gates.ts';
 import { labelScenarios } from './labels.ts';
 import { landingScenarios } from './landing.ts';
 import { noticeScenarios } from './notices.ts';
@@ -26,6 +27,7 @@ export function workflowsOn(stage: Stage) {
   describe('notices', () => noticeScenarios(stage));
   describe('labels', () => labelScenarios(stage));
   describe('trains', () => trainScenarios(stage));
+  describe('gates', () => gateScenarios(stage));
   describe('stacks', () => stackScenarios(stage));
   describe('serialized', () => serializedScenarios(stage));
 }

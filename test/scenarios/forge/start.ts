@@ -100,6 +100,8 @@ export async function start(stage: Stage, { rules, ci: withCi, checks, ...setup 
     clock,
     ci,
     open,
+    /** For a PR that needs no candidate of its own. */
+    excuse: (pr: number) => excused.add(pr),
     repo: readBare(world.path),
     /** GitLab's list of merge requests may hide a note or an approval for a minute. */
     outwaitCache: () => {

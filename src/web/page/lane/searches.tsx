@@ -17,18 +17,20 @@ interface Column {
   readonly probe: boolean;
 }
 
-function finding({ prs, open, flaked }: Search): string {
+function finding({ prs, open, flaked, runs }: Search): string {
+  const gate = runs[0]?.gate;
   const culprits = prs.filter(({ fate }) => fate === 'culprit').map(({ pr }) => label(pr));
   if (culprits.length > 0)
-    return `${listed(culprits)} broke the gate${open ? ', and the search goes on' : ''}`;
-  if (open) return 'Searching';
+    return `${listed(culprits)} broke the gate${gate ? ` ${gate}` : ''}${open ? ', and the search goes on' : ''}`;
+  if (open) return gate ? `Searching in the gate ${gate}` : 'Searching';
   return flaked ? 'A flake, so nobody is blamed' : 'Nobody is blamed';
 }
 
 function columnsOf(search: Search, batches: readonly BatchView[]): Column[] {
   const members = new Set(search.prs.map(({ pr }) => pr));
-  const running = batches.flatMap(({ run_id, prs, state }): Column[] => {
-    const belongs = search.open && (prs.length === 0 || prs.some((pr) => members.has(pr)));
+  const running = batches.flatMap(({ run_id, gate, prs, state }): Column[] => {
+    const belongs =
+      search.open && gate === search.runs[0]?.gate && (prs.length === 0 || prs.some((pr) => members.has(pr)));
     const isNew = !search.runs.some((run) => run.run_id === run_id);
     return run_id && belongs && isNew ? [{ run_id, prs, result: 'running', probe: state === 'probe' }] : [];
   });
