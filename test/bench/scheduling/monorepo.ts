@@ -5,7 +5,8 @@ import { random } from './random.ts';
 import { scenario } from './scenario.ts';
 import { WORKLOADS } from './workloads.ts';
 
-const GATE_LENGTH = 0.2;
+/** Of all packages together, so that more of them do not mean more load. */
+const SUITE_LENGTH = 4;
 const FLEET = WORKLOADS.find(({ name }) => name === 'fleet')!;
 
 export interface Monorepo {
@@ -52,7 +53,7 @@ export async function runMonorepo(repo: Monorepo, seed: number, gates: 'named' |
           .map(({ id }) => `test-${id}`),
         ...run.filter(() => draw() < repo.flake).map((name) => `flaky-${name}`),
       ];
-      const durationMs = run.length * GATE_LENGTH * draw(0.8, 1.2) * UNIT_MS;
+      const durationMs = (run.length / packages.length) * SUITE_LENGTH * draw(0.8, 1.2) * UNIT_MS;
       return { durationMs, tests: repo.names || tests.length === 0 ? tests : ['gate'] };
     },
   });
