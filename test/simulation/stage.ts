@@ -32,13 +32,15 @@ export function createStage(dice: Dice, setup: Setup) {
   async function finish() {
     world.calm = true;
     world.note(null, { kind: 'calm' });
-    // Under `timeout: auto`, a hang may be given hours.
+    // Under `timeout: auto`, a hang may be given hours, while another lane keeps trying a refused merge.
     const mayWaitHours = setup.lanes.some(({ suite }) => suite.timeout === 'auto');
     const limit = {
       atMs: world.clock.nowMs() + LONGEST_CALM_MS * (mayWaitHours ? 20 : 1),
       entries:
         world.journal.length +
-        MOST_CALM_ENTRIES * Math.max(...setup.lanes.map(({ policy }) => policy.gates.length)),
+        MOST_CALM_ENTRIES *
+          (mayWaitHours ? 3 : 1) *
+          Math.max(...setup.lanes.map(({ policy }) => policy.gates.length)),
     };
     while (world.clock.nowMs() < limit.atMs && world.journal.length < limit.entries) {
       const before = lastChange();

@@ -160,7 +160,9 @@ export class EvidenceStore {
     const verdict = { result: 'green', commit } as const;
     const end = { seq: this.#deps.journal.lastSeq, atMs, verdict, hinted: [] };
     const run = { id, batchId, digest, candidate, scope, startedSeq: -1, startedAtMs: atMs, end };
-    this.#ended = [...this.#ended.filter((other) => other.id !== id), run];
+    // It keeps its place, or two orders of the same rows would take turns as the one to land.
+    const place = this.#ended.findIndex((other) => other.id === id);
+    this.#ended = place < 0 ? [...this.#ended, run] : this.#ended.with(place, run);
   }
 
   /** These rows must be tested again, because together they do not give the inputs that passed. */

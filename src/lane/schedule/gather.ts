@@ -49,20 +49,25 @@ export function roundOf(deps: RoundDeps, eligible: readonly Row[], freeSlots: nu
     return { name, situation, own: ahead ?? { landing: [], decisions: decide(situation) } };
   }
 
+  const rounds = gates.all
+    .filter(
+      ({ name, evidence }) =>
+        gates.isPlain || rowsByGate.has(name) || busy.has(name) || evidence.interrupted.length > 0,
+    )
+    .map(gateRound);
+  // A landing comes before any run, so one that is always refused would keep a gate's base from being run.
+  const isBaseFirst =
+    deps.backoff.blocked?.step === 'land' && rounds.some(({ situation }) => situation.base === 'doubted');
+
   return {
     rows,
-    gates: gates.all
-      .filter(
-        ({ name, evidence }) =>
-          gates.isPlain || rowsByGate.has(name) || busy.has(name) || evidence.interrupted.length > 0,
-      )
-      .map(gateRound),
+    gates: rounds,
     unsettled: new Set(
       gates.all.filter((gate) => !gates.isPlain && !health.isSettled(gate)).map(({ name }) => name),
     ),
     landing,
     batchPull: deps.batchPull()?.rows ?? [],
-    mayLand: !health.mismatch,
+    mayLand: !health.mismatch && !isBaseFirst,
     testsAhead: lane.strategy !== bisect,
     freeSlots,
     batchSize: deps.config.batchSize,

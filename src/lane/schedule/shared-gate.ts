@@ -18,11 +18,13 @@ export interface Trouble {
 
 const NONE: Trouble = { held: [], alone: [], search: null };
 
-export function troubleIn(situation: Situation): Trouble {
-  const { facts, base, interrupted, errorSuspects } = situation;
+export function troubleIn(given: Situation): Trouble {
+  const { base, interrupted, errorSuspects } = given;
   const isUsual = base === 'fine' && interrupted.length === 0 && !errorSuspects;
-  if (isUsual && facts.trials.every(({ passed }) => passed)) return NONE;
+  if (isUsual && given.facts.trials.every(({ passed }) => passed)) return NONE;
 
+  const facts = { ...given.facts, trials: withoutUnusedGreens(given.facts.trials) };
+  const situation = { ...given, facts };
   const greens = facts.trials.filter(isUsableGreen);
   const cleared = new Set(greens.flatMap(({ rows }) => rows));
   const all = facts.rows.map(({ id }) => id);
@@ -35,13 +37,25 @@ export function troubleIn(situation: Situation): Trouble {
   };
 }
 
+/** A part of a green is run again when another gate holds the rest back. If the part fails, the green does not clear it. */
+function withoutUnusedGreens(trials: readonly Trial[]): Trial[] {
+  const failedSince = ({ rows, endedSeq }: Trial): boolean =>
+    trials.some(
+      (red) => isOpenRed(red) && red.startedSeq >= endedSeq && red.rows.every((row) => rows.includes(row)),
+    );
+  return trials.map((trial) =>
+    isUsableGreen(trial) && failedSince(trial) ? { ...trial, exact: false } : trial,
+  );
+}
+
+function isOpenRed({ result, passed, tainted, rows }: Trial): boolean {
+  return result === 'red' && !passed && !tainted && rows.length > 0;
+}
+
 function afterReds(situation: Situation, greens: readonly Trial[], uncleared: ReadonlySet<RowId>): Trouble {
   const { facts, strategy } = situation;
   const all = facts.rows.map(({ id }) => id);
-  const reds = facts.trials.filter(
-    ({ result, passed, tainted, rows }) =>
-      result === 'red' && !passed && !tainted && rows.length > 0 && rows.every((row) => all.includes(row)),
-  );
+  const reds = facts.trials.filter((red) => isOpenRed(red) && red.rows.every((row) => all.includes(row)));
   const suspectsOf = ({ rows }: Trial): RowId[] => rows.filter((row) => uncleared.has(row));
   const open = reds.filter((red) => suspectsOf(red).length > 0);
   const suspects = [...new Set(open.flatMap(({ rows, builtOn }) => [...rows, ...builtOn]))].filter((row) =>
@@ -71,15 +85,16 @@ function afterReds(situation: Situation, greens: readonly Trial[], uncleared: Re
  * one part lands first, and the rest is then tested on it.
  */
 function keptApart(reds: readonly Trial[], greens: readonly Trial[]): RowId[] {
-  const again = reds.find((red, at) =>
-    reds.slice(0, at).some(({ rows }) => rows.some((row) => red.rows.includes(row))),
-  );
-  if (!again) return [];
-  const first = again.rows[0] ?? 0;
-  const [part] = greens
-    .filter(({ rows }) => rows.includes(first))
-    .sort((a, b) => b.rows.length - a.rows.length);
-  return again.rows.filter((row) => !part?.rows.includes(row));
+  const apart: RowId[] = [];
+  for (const [at, { rows }] of reds.entries()) {
+    const overlaps = (others: readonly RowId[]): boolean => others.some((row) => rows.includes(row));
+    if (overlaps(apart) || !reds.slice(0, at).some((earlier) => overlaps(earlier.rows))) continue;
+    const [part] = greens
+      .filter((green) => green.rows.includes(rows[0] ?? 0))
+      .sort((a, b) => b.rows.length - a.rows.length);
+    apart.push(...rows.filter((row) => !part?.rows.includes(row)));
+  }
+  return apart;
 }
 
 /** As if only these rows were queued, so that nothing can land. Other runs are hidden, so that none is cancelled. */

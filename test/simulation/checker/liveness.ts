@@ -1,11 +1,12 @@
 import type { RowView } from '../../../src/domain/views.ts';
 import type { PullRecord } from '../world/site.ts';
+import { commentsAreCurrent } from './pull-requests.ts';
 import type { LaneRecord, RowRecord } from './record.ts';
 
 const RUNS_PER_ROW = 16;
 
 export function isAtRest(lane: LaneRecord) {
-  return unfinished(lane).next().done === true;
+  return [unfinished, commentsAreCurrent].every((check) => check(lane).next().done);
 }
 
 /** Once the faults stop, each row ends or needs a person, within a bounded number of runs. */
@@ -37,8 +38,23 @@ function* unfinished(lane: LaneRecord) {
     return;
   for (const [branch, tip] of site.branches) {
     // One that someone else has pushed to is theirs now.
-    if (branch.startsWith('lane/') && branch.endsWith(tip)) yield `${branch} was left behind`;
+    if (branch.startsWith('lane/') && branch.endsWith(tip) && !cameBackLate(lane, branch))
+      yield `${branch} was left behind`;
   }
+}
+
+/** A push that a dead process had sent made the branch again, after the next process had deleted it. */
+function cameBackLate(lane: LaneRecord, branch: string) {
+  const [deleted, made] = lane
+    .all('moved')
+    .filter((entry) => entry.branch === branch)
+    .slice(-2);
+  const sent = lane.all('sent').find(({ write }) => write === made?.write);
+  return (
+    sent &&
+    deleted?.to === null &&
+    lane.all('boot').some(({ index }) => sent.index < index && index < deleted.index)
+  );
 }
 
 /** Whether what the lane gives as the row's reason is so in the world. */
@@ -79,6 +95,11 @@ function needsPerson(lane: LaneRecord, row: RowRecord, { reason, head_sha: head 
   if (reason.includes('cannot update its branch')) {
     const noes = lane.all('answered').filter(({ outcome }) => outcome === 'rejected');
     return pull.fork || noes.some(({ write }) => write.call === 'push' && write.branch === pull.branch);
+  }
+  if (reason.startsWith('the forge refused to merge it into')) {
+    return lane
+      .all('answered')
+      .some(({ write, outcome }) => write.call === 'merge' && write.pr === pull.pr && outcome === 'refused');
   }
   if (reason.startsWith('its batch PR') && named) {
     const disturbed = lane

@@ -80,7 +80,7 @@ function withdrawnUnder(lane: LaneRecord, row: RowRecord, { at, tip }: Sending) 
     );
     return (
       !sentAgain &&
-      graph.contains(row.requested, end.head_sha) &&
+      graph.descendsFrom(row.requested, end.head_sha) &&
       !graph.contains(tip?.tip ?? graph.root, end.head_sha)
     );
   });
@@ -284,14 +284,14 @@ export function* doubtMeansNo(lane: LaneRecord, sendings: Sending[]) {
             ({ index, shown: { pr, open } }) =>
               pr === write.pr && !open && earlier.at < index && index < Math.min(at, tookEffectAt),
           );
-      // How long the daemon was down is known only from the wall clock.
+      // How long the daemon was down is known only from the wall clock, and a step is noted with the next event.
       const skipped = lane
         .all('stepped')
         .some(
           ({ index, byMs }) =>
             byMs > 0 &&
-            index > earlier.at &&
-            lane.all('boot').some((boot) => index < boot.index && boot.index < at),
+            index > (lane.all('event').findLast((event) => event.index < earlier.at)?.index ?? 0) &&
+            lane.all('boot').some((boot) => Math.max(index, earlier.at) < boot.index && boot.index < at),
         );
       if (
         !shown &&
