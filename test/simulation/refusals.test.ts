@@ -86,3 +86,15 @@ test('a long freeze opens few batch PRs, and a refused row does not keep the oth
   await end();
   expect(merged()).toEqual([2]);
 });
+
+test('an ungated PR that is always refused does not keep a red branch from being run again', async () => {
+  const { world, people, site, told, merged, until } = story({ forge: {}, layout: 'ungated' });
+  const [ungated, gated] = [people.open([], { alwaysRefused: true }), people.open(['src'])];
+  const mend = site.beginOutage('suite');
+  await people.enqueue([ungated, gated]);
+  await until(() => told('develop_red').length > 0 && told('blocked').length > 0);
+  await world.clock.advance(600_000);
+  mend();
+  await until(() => merged().length > 0);
+  expect(merged()).toEqual([gated.pr]);
+});
