@@ -30,7 +30,7 @@ test('the gates that `init` writes for an npm workspace run only what each PR ca
       (await lane('run', '--config', 'merge-lane.yaml', '--sandbox', 'bwrap', '--json', name)).stdout,
     );
     const gates = new Set(events.filter(({ type }) => type === 'gate').map(({ gate }) => gate));
-    return { gates: [...gates].sort(), end: events.find(({ final }) => final) };
+    return { gates: [...gates].map(String).sort(), end: events.find(({ final }) => final) };
   }
   expect((await land('first', { 'docs/first.md': '' })).gates).toHaveLength(6);
   expect(await land('docs', { 'README.md': 'new' })).toMatchObject({ gates: [], end: { type: 'merged' } });

@@ -88,7 +88,7 @@ test.each(['adaptive', 'bisect'])('under %s, a red suspects only the rows of its
   expect(lane.since('failed')).toMatchObject([
     { pr: 'api/bad', gate: 'api', tests: ['api'], tested_with: ['lib/1'] },
   ]);
-  expect(lane.merged().sort()).toEqual(['cli/1', 'lib/1', 'web/1', 'web/2']);
+  expect(lane.merged().map(String).sort()).toEqual(['cli/1', 'lib/1', 'web/1', 'web/2']);
   expect(lane.since('gate').filter(({ gate }) => gate === 'cli')).toHaveLength(1);
 });
 
@@ -157,7 +157,7 @@ test('a base that is red in one gate holds back only the rows that touch it, unt
   lane.push('api/bad');
   await lane.send('api/1', 'lib/1', 'web/1', 'docs/1');
   await lane.clock.advance(20 * RUN_MS);
-  expect(lane.merged().sort()).toEqual(['docs/1', 'web/1']);
+  expect(lane.merged().map(String).sort()).toEqual(['docs/1', 'web/1']);
   expect(lane.lane.status().alerts).toMatchObject([{ type: 'develop_red', gate: 'api' }]);
   expect(lane.lane.row('lib/1').reason).toContain('red in the gate api');
   expect(lane.lane.row('web/1').gates?.map(({ state }) => state)).toEqual(['red', 'ran', 'reused']);

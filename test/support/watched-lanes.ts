@@ -36,7 +36,7 @@ export async function watchLanes(
     dashboard,
     url: dashboard.url,
     queue,
-    async land(prs: PrId[], lane?: string) {
+    land: async (prs: PrId[], lane?: string) => {
       await queue(prs, lane);
       await engine.lane(lane).settled();
     },

@@ -41,8 +41,8 @@ export function gateScenarios(stage: Stage) {
 
     await lane.land(bad);
     await until(async () => (await world.comments(bad)).some((body) => body.includes('in the gate `api`')));
-    expect([lane.merged().sort(), lane.failed(), candidateBranches()]).toEqual([
-      [both, web, docs],
+    expect([new Set(lane.merged()), lane.failed(), candidateBranches()]).toEqual([
+      new Set([both, web, docs]),
       [bad],
       [],
     ]);

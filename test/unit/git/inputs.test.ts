@@ -29,7 +29,7 @@ async function setUp(files: Files, patterns: Record<string, string[]>, ungated: 
     mirror,
     rules,
     hash: async () => (await inputs.hash([(await tip()).tree]))[0]!,
-    async checkOut(gate: string) {
+    checkOut: async (gate: string) => {
       const { commit } = await tip();
       return inputs
         .checkoutsFor(gate)
