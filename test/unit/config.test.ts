@@ -198,13 +198,17 @@ describe('a valid configuration', () => {
           githubApp: { appId: 7, privateKeyFile: `${dir}/app.pem` },
           ssh: { keyFile: `${dir}/id`, knownHostsFile: `${dir}/hosts` },
         },
-        gate: {
-          checks: 'required',
-          ignoreChecks: ['cla'],
-          allowSkipped: ['docs'],
-          startTimeoutMs: MINUTE,
-          trustForks: true,
-        },
+        gates: [
+          {
+            settings: {
+              checks: 'required',
+              ignoreChecks: ['cla'],
+              allowSkipped: ['docs'],
+              startTimeoutMs: MINUTE,
+              trustForks: true,
+            },
+          },
+        ],
       },
     ]);
   });
