@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { prsOf, type Unresolved } from './candidates.ts';
 import type { EventOf, RowEventDraft } from './events.ts';
 import { type CommitSha, type PrId, prName, shortSha } from './ids.ts';
-import { gateField, gateLabel, type GateName } from './inputs.ts';
+import { gateField, gateLabel, type GateName, inGate } from './inputs.ts';
 import { LIMITS } from './limits.ts';
 import type { Row } from './rows.ts';
 import { type EndedRun, failureOf } from './runs.ts';
@@ -105,5 +105,5 @@ export function shownExcerpt({
 
 export function whatFailed(tests: readonly string[], total: number, gate: GateName): string {
   if (!namesTests(tests)) return gateLabel(gate);
-  return firstOf(3, tests, total) + (gate === undefined ? '' : ` in ${gateLabel(gate)}`);
+  return firstOf(3, tests, total) + inGate(gate);
 }

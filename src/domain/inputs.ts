@@ -121,3 +121,8 @@ export function gateField(gate: GateName): { gate?: string } {
 export function gateLabel(name: GateName): string {
   return name === undefined ? 'the gate' : `the gate ${name}`;
 }
+
+/** To follow a phrase. Empty for a plain gate, since the lane has no other. */
+export function inGate(name: GateName): string {
+  return name === undefined ? '' : ` in ${gateLabel(name)}`;
+}

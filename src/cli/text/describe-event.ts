@@ -1,6 +1,6 @@
 import type { EventOf, LaneEvent } from '../../domain/events.ts';
 import { prName, shortSha } from '../../domain/ids.ts';
-import { gateLabel } from '../../domain/inputs.ts';
+import { gateLabel, inGate } from '../../domain/inputs.ts';
 import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { howResolved, type Resolution } from '../../domain/resolution.ts';
 import { asSentence } from '../../domain/sentences.ts';
@@ -14,15 +14,11 @@ type Tone = 'green' | 'red' | 'yellow' | 'dim' | 'cyan';
 const GATE_TONES = { green: 'green', red: 'red', error: 'yellow', cancelled: 'dim' } as const;
 const LABEL_WIDTH = 'tree mismatch'.length;
 
-function inGate({ gate }: { readonly gate?: string | undefined }): string {
-  return gate === undefined ? '' : ` in ${gateLabel(gate)}`;
-}
-
 /** Why a row failed, without its name. */
 export function describeFailure(event: EventOf<'failed'>): string {
   if (event.kind === 'tests') {
     const what = namesTests(event.tests)
-      ? `breaks ${listed(event.tests, event.tests_total)}${inGate(event)}`
+      ? `breaks ${listed(event.tests, event.tests_total)}${inGate(event.gate)}`
       : `fails ${gateLabel(event.gate)}`;
     return event.fails_with === undefined ? what : `${what}, together with ${prList([event.fails_with])}`;
   }
@@ -38,7 +34,7 @@ export function describeResolutions(resolutions: readonly Resolution[]): string 
 }
 
 function describeRun(event: EventOf<'gate' | 'probe'>, tests: string): string {
-  const subject = prsOrBase(event.prs) + inGate(event);
+  const subject = prsOrBase(event.prs) + inGate(event.gate);
   const detail = event.reason ?? tests;
   return `${subject} (${event.run_id}, ${formatDuration(event.duration_ms)})${detail ? `: ${detail}` : ''}`;
 }
@@ -80,7 +76,7 @@ function parts(event: LaneEvent): [label: string, tone: Tone, text: string] {
       return [
         event.type,
         'yellow',
-        `${namesTests([event.test]) ? event.test + inGate(event) : gateLabel(event.gate)} failed, then passed with the same PRs${origin}`,
+        `${namesTests([event.test]) ? event.test + inGate(event.gate) : gateLabel(event.gate)} failed, then passed with the same PRs${origin}`,
       ];
     }
     case 'failed':
@@ -97,13 +93,13 @@ function parts(event: LaneEvent): [label: string, tone: Tone, text: string] {
       return [event.type, 'red', `expected ${shortSha(event.expected)}, found ${shortSha(event.actual)}`];
     case 'develop_red': {
       const what = namesTests(event.tests)
-        ? listed(event.tests, event.tests_total) + inGate(event)
+        ? listed(event.tests, event.tests_total) + inGate(event.gate)
         : gateLabel(event.gate);
       const advice = event.missing_inputs ? `. ${missingInputsAdvice(event.gate, event.missing_inputs)}` : '';
       return ['base red', 'red', `the branch itself fails ${what}${advice}`];
     }
     case 'develop_green':
-      return ['base green', 'green', `the branch passes again${inGate(event)}`];
+      return ['base green', 'green', `the branch passes again${inGate(event.gate)}`];
     case 'blocked':
       return [event.type, 'red', `${event.cause}: ${asSentence(event.reason)} ${event.remedy}`];
     case 'unblocked':

@@ -70,9 +70,7 @@ export class HealthMonitor {
   /** The gate has passed on the tip, or is known to fail there. Either way, rows that do not touch it need no run of it. */
   isSettled(gate: LaneGate): boolean {
     const { tip } = this.#deps.branch;
-    return (
-      tip !== null && (gate.certificates.get(tip.inputs(gate.name)) !== null || this.tipIsKnownRed(gate))
-    );
+    return tip !== null && this.#hasVerdict(gate, tip);
   }
 
   /** A red run counts against its rows only if it began after the branch was last red. */
@@ -154,11 +152,16 @@ export class HealthMonitor {
     });
   }
 
-  #withoutVerdict({ inputs }: Hashed): GateName[] {
-    const hasVerdict = ({ name, certificates }: LaneGate): boolean =>
-      certificates.get(inputs(name)) !== null ||
-      health.isKnownRed(this.of(name), { tree: inputs(name), digest: certificates.digest });
-    return this.#deps.gates.all.filter((gate) => !hasVerdict(gate)).map(({ name }) => name);
+  #hasVerdict({ name, certificates }: LaneGate, { inputs }: Hashed): boolean {
+    const tree = inputs(name);
+    return (
+      certificates.get(tree) !== null ||
+      health.isKnownRed(this.of(name), { tree, digest: certificates.digest })
+    );
+  }
+
+  #withoutVerdict(subject: Hashed): GateName[] {
+    return this.#deps.gates.all.filter((gate) => !this.#hasVerdict(gate, subject)).map(({ name }) => name);
   }
 
   #passed(gate: GateName, tree: TreeHash, batchId: BatchId): void {

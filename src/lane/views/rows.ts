@@ -1,6 +1,6 @@
 import { awaitingSuccess } from '../../domain/fault-search.ts';
 import { prName, type RowId, type TreeHash } from '../../domain/ids.ts';
-import { gateLabel, type GateName } from '../../domain/inputs.ts';
+import { gateLabel, type GateName, inGate } from '../../domain/inputs.ts';
 import { isFinal, type Row } from '../../domain/rows.ts';
 import { firstOf } from '../../domain/sentences.ts';
 import type { Progress } from '../../domain/status-comment.ts';
@@ -171,7 +171,7 @@ function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Plac
       return { reason: hold, delay: backoff.blocked ? 'blocked' : holdPasses ? 'turn' : 'other' };
     const red = redGateOf(row);
     if (red) {
-      const what = `the branch itself is red${red.gate === undefined ? '' : ` in ${gateLabel(red.gate)}`}`;
+      const what = `the branch itself is red${inGate(red.gate)}`;
       return other(
         row.triedOn === red.tree
           ? `${what}, and this row did not mend it; it is tested again once the branch is green`
@@ -188,7 +188,7 @@ function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Plac
     if (rivals.length > 0)
       return other(`it clashes with ${firstOf(3, rivals)}, and is merged again once that is decided`);
     if (place?.isSuspect) return other('it was in a red run, and waits while the culprit is found');
-    const gates = deps.gates.isPlain ? undefined : gatesOfRow(deps, row);
+    const gates = gatesOfRow(deps, row);
     const open = gates?.filter(({ state }) => state === 'needed' || state === 'running') ?? [];
     if (gates && (gates.some(({ state }) => state === 'ran') || deps.rowGates.of(row.id)?.size === 0)) {
       const names = firstOf(
