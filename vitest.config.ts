@@ -31,7 +31,7 @@ export default defineConfig({
           isolate: false,
           provide: { strategy: 'adaptive' },
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{system,gitea,package}.test.ts'],
+          exclude: ['test/**/*.{system,gitea,nomad,package}.test.ts'],
         },
       },
       {
@@ -52,6 +52,7 @@ export default defineConfig({
         },
       },
       { test: { ...local, testTimeout: 300_000, name: 'gitea', include: ['test/**/*.gitea.test.ts'] } },
+      { test: { ...local, name: 'nomad', include: ['test/**/*.nomad.test.ts'] } },
       // Installs from the npm registry, and may compile the SQLite binding each time.
       {
         test: { ...patient, testTimeout: 1_200_000, name: 'package', include: ['test/**/*.package.test.ts'] },

@@ -4,7 +4,7 @@ import type { Assignment } from '../src/domain/assignments.ts';
 import type { Built, Conflict } from '../src/domain/candidates.ts';
 import type { BatchId, RowId } from '../src/domain/ids.ts';
 import type { Row } from '../src/domain/rows.ts';
-import type { Certificate, Run, RunOutcome } from '../src/domain/runs.ts';
+import { builtFor, type Certificate, type Run, type RunOutcome } from '../src/domain/runs.ts';
 import type { Verdict } from '../src/domain/verdicts.ts';
 
 /** How often in a row a batch runs a gate that ends in an error. */
@@ -15,6 +15,8 @@ export interface BatchInput {
   readonly slot: number;
   readonly startedAtMs: number;
   readonly assignment: Assignment;
+  /** A run that began before a restart or a reload, until it has ended. */
+  readonly resumed?: Run | undefined;
 }
 
 export interface BatchContext extends BatchInput {
@@ -88,7 +90,7 @@ const chart = setup({
     /** Gives null if there is no verdict to record: the batch was stopped, or its tree needs no run any more. */
     runGate: supplied<
       RunOutcome | null,
-      Built & Pick<BatchContext, 'slot' | 'errorsInARow'> & Pick<Assignment, 'probe'>
+      Built & Pick<BatchContext, 'slot' | 'errorsInARow' | 'resumed'> & Pick<Assignment, 'probe'>
     >(),
     /** Gives whether anything may have been written. */
     landCandidate: supplied<boolean, Built>(),
@@ -106,6 +108,8 @@ const chart = setup({
     }),
   },
   guards: {
+    resumesProbe: ({ context }) => context.resumed?.probe !== undefined,
+    resumesRun: ({ context }) => context.resumed !== undefined,
     rowsRemain: (_, assignment: Assignment | null) => assignment !== null,
     needsRun: (_, { built, hasPassed }: Merged) => built !== null && !hasPassed,
     needsProbe: ({ context }, { built, hasPassed }: Merged) =>
@@ -149,13 +153,15 @@ const gating = (description: string) =>
         slot: context.slot,
         errorsInARow: context.errorsInARow,
         probe: context.assignment.probe,
+        resumed: context.resumed,
       }),
       onDone: {
         target: 'judge',
         actions: [
           assign(({ context, event }) => {
             // A probe leaves no candidate and no verdict behind, so nothing can be landed or run again on its word.
-            if (context.assignment.probe) return { built: null };
+            // Nor does a resumed run, whose commits may have been made under other settings.
+            if (context.assignment.probe || context.resumed) return { built: null, resumed: undefined };
             const result = event.output?.verdict.result ?? 'cancelled';
             return { result, errorsInARow: result === 'error' ? context.errorsInARow + 1 : 0 };
           }),
@@ -171,13 +177,28 @@ const stop = { actions: ['stop', 'abortWork'] } as const;
 export const batchMachine = chart.createMachine({
   id: 'batch',
   context: ({ input }) => {
-    const members = input.assignment.rows;
-    return { ...input, members, built: null, run: null, result: null, errorsInARow: 0, stopped: null };
+    const { assignment, resumed } = input;
+    const built = resumed ? builtFor(resumed) : null;
+    return {
+      ...input,
+      members: assignment.rows,
+      built,
+      run: null,
+      result: null,
+      errorsInARow: 0,
+      stopped: null,
+    };
   },
   on: { cancel: stop, stale: stop, shutdown: stop },
   initial: 'fetch',
   states: {
-    fetch: reading('settled', 'Read the base and each row.'),
+    fetch: {
+      ...reading('settled', 'Read the base and each row.'),
+      always: [
+        { guard: 'resumesProbe', target: 'probe' },
+        { guard: 'resumesRun', target: 'gate' },
+      ],
+    },
     merge: {
       description: 'Build the candidate, leaving out what conflicts.',
       invoke: {

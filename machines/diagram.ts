@@ -3,7 +3,7 @@ import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xst
 /** A flat chart as a Mermaid state diagram. Faults all go to one place, so they are a note, not arrows. */
 export function toMermaid(machine: AnyStateMachine): string {
   const states: AnyStateNode[] = Object.values(machine.root.states);
-  const transitions = states.flatMap((state) => [...state.transitions.values()].flat());
+  const transitions = states.flatMap(transitionsOf);
   const faults = transitions.filter(isFault);
   const faultTargets = new Set(faults.flatMap(targetsOf));
   const lines = [
@@ -24,6 +24,10 @@ export function toMermaid(machine: AnyStateMachine): string {
   return ['stateDiagram-v2', ...lines.map((line) => `  ${line}`)].join('\n');
 }
 
+export function transitionsOf(state: AnyStateNode): AnyTransitionDefinition[] {
+  return [...state.transitions.values(), state.always ?? []].flat();
+}
+
 export function isFault(transition: AnyTransitionDefinition): boolean {
   return transition.eventType.startsWith('xstate.error.');
 }
@@ -34,7 +38,7 @@ function targetsOf(transition: AnyTransitionDefinition): string[] {
 
 /** The event, unless it is only the end of the state's own work, and the guard in brackets. */
 function labelOf({ eventType, guard }: AnyTransitionDefinition): string {
-  const event = eventType.startsWith('xstate.') ? [] : [eventType];
+  const event = eventType === '' || eventType.startsWith('xstate.') ? [] : [eventType];
   const parts = guard ? [...event, `[${typeof guard === 'object' ? guard.type : String(guard)}]`] : event;
   return parts.length > 0 ? `: ${parts.join(' ')}` : '';
 }

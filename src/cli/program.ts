@@ -8,6 +8,7 @@ import { registerParse } from './commands/parse.ts';
 import { registerPr } from './commands/pr.ts';
 import { registerRun } from './commands/run.ts';
 import { registerServe } from './commands/serve.ts';
+import { registerWorker } from './commands/worker.ts';
 import { packageVersion } from './installation.ts';
 
 /** Each command loads its work only when it runs, so that start-up stays quick. */
@@ -27,5 +28,6 @@ export function buildProgram(): Command {
   registerDoctor(program);
   registerDemo(program);
   registerChart(program);
+  registerWorker(program);
   return program;
 }

@@ -16,12 +16,17 @@ const CREDENTIAL_KEYS = [
  */
 export function privatePaths(data: unknown, where: Surroundings): string[] {
   const lanes: unknown[] = Object.values(valueAt(data, ['lanes']) ?? {});
+  const gates = lanes.flatMap((lane) => [
+    valueAt(lane, ['gate']),
+    ...Object.values(valueAt(lane, ['gates']) ?? {}),
+  ]);
   const written = [
     valueAt(data, ['state_dir']) ?? defaultStatePath(where.env),
     valueAt(data, ['socket']) ?? DEFAULT_SOCKET_PATH,
     valueAt(data, ['control_plane', 'socket']),
     valueAt(data, ['webhooks', 'secret_file']),
     ...lanes.flatMap((lane) => CREDENTIAL_KEYS.map((key) => valueAt(lane, key))),
+    ...gates.map((gate) => valueAt(gate, ['nomad', 'token_file'])),
   ];
   return written.flatMap((path) => {
     try {

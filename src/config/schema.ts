@@ -73,6 +73,40 @@ export const SANDBOX_KEYS = {
   mounts: optional(listOf(Mount.meta({ shorthand: true })), 'More paths to show inside the sandbox.'),
 };
 
+const Nomad = z.strictObject({
+  address: PublicUrl.meta({ description: "The cluster's HTTP API.", examples: ['http://127.0.0.1:4646'] }),
+  token_file: optional(
+    Path,
+    'Holds an ACL token, and is read again after a 403. Default: `NOMAD_TOKEN`.',
+    './nomad-token',
+  ),
+  cpu: usually(count(10_000_000), 1000, 'What each job asks for, in MHz.'),
+  memory: usually(
+    Size.refine(
+      (size) => size >= 128 * 2 ** 20,
+      because('is too little for the worker itself', 'Give 128MiB more than the gate needs.'),
+    ),
+    '2GiB',
+    'What each job asks for, and may use. The worker takes about 100 MiB of it.',
+  ),
+  namespace: usually(Text, 'default', "The jobs' namespace."),
+  datacenters: optional(listOf(Text), 'Where jobs may run. Default: anywhere.', ['dc1']),
+  node_pool: optional(Text, "The nodes that jobs may run on. Default: the namespace's pool.", 'ci'),
+  user: optional(
+    Text,
+    "The worker's user on each node. Default: that of Nomad's agent, usually root.",
+    'merge-lane',
+  ),
+  work_dir: optional(
+    Path.refine(
+      (path) => path.startsWith('/'),
+      because('is not an absolute path', 'It is a folder on the nodes, so write it in full.'),
+    ),
+    "Holds each node's mirror, checkouts and kept paths. Default: `/var/tmp/merge-lane-<uid>`.",
+    '/var/cache/merge-lane',
+  ),
+});
+
 export const COMMAND_GATE_KEYS = {
   command: optional(
     Command,
@@ -105,6 +139,7 @@ export const COMMAND_GATE_KEYS = {
     'Patterns for JUnit files that name the failing tests. Without them the log is read.',
     'reports/*.xml',
   ),
+  nomad: optional(Nomad, 'Runs each run and probe as a batch job on a Nomad cluster. It needs `workers`.'),
 };
 
 export const CHECKS_GATE_KEYS = {
@@ -365,6 +400,17 @@ export const Config = z.strictObject({
       allow_remote: usually(Switch, false, 'Permits an address beyond loopback. The listener has no TLS.'),
     }),
     'Lets a forge say when to read, so that polls can be rare.',
+  ),
+  workers: optional(
+    z.strictObject({
+      listen: ListenAddress.meta({
+        description: 'Gives Nomad jobs their candidates, and takes their logs and verdicts.',
+        examples: ['127.0.0.1:7339'],
+      }),
+      url: optional(PublicUrl, 'Where the nodes reach it. Default: `listen`.', 'https://lane.internal'),
+      allow_remote: usually(Switch, false, 'Permits an address beyond loopback. The listener has no TLS.'),
+    }),
+    'The listener for gates that run on Nomad.',
   ),
   on_event: optional(
     Command,

@@ -9,9 +9,11 @@ import type {
   DashboardSettings,
   GateSettings,
   LaneSettings,
+  NomadSettings,
   ResolveRule,
   SandboxSettings,
   WebhookSettings,
+  WorkerSettings,
 } from '../domain/settings.ts';
 import { keyOfGate } from './gate-rules.ts';
 import { defaultStatePath, resolvePath, type Surroundings } from './paths.ts';
@@ -61,7 +63,22 @@ function toSandbox(gate: GateConfig, key: KeyPath, read: Reader): SandboxSetting
   };
 }
 
-function toGate(gate: GateConfig, sandbox: SandboxSettings, read: Reader): GateSettings {
+function toNomad({ nomad }: GateConfig, key: KeyPath, read: Reader): NomadSettings | null {
+  if (nomad === undefined) return null;
+  const address = read.attempt([...key, 'nomad', 'address'], () => withoutLogin(nomad.address, 'the log'));
+  const tokenFile = read.path([...key, 'nomad', 'token_file'], nomad.token_file);
+  return {
+    cluster: { address: address?.href ?? '', namespace: nomad.namespace, tokenFile },
+    cpuMhz: nomad.cpu,
+    memoryMib: Math.ceil(nomad.memory / 2 ** 20),
+    datacenters: nomad.datacenters?.length ? nomad.datacenters : ['*'],
+    nodePool: nomad.node_pool ?? null,
+    user: nomad.user ?? null,
+    workDir: nomad.work_dir ?? null,
+  };
+}
+
+function toGate(gate: GateConfig, key: KeyPath, sandbox: SandboxSettings, read: Reader): GateSettings {
   if (gate.checks !== undefined) {
     return {
       kind: 'checks',
@@ -85,6 +102,7 @@ function toGate(gate: GateConfig, sandbox: SandboxSettings, read: Reader): GateS
     operatorDir: read.where.dir,
     keep: (gate.keep ?? []).map((path) => posix.normalize(path).replace(/\/$/, '')),
     junit: gate.junit ?? [],
+    nomad: toNomad(gate, key, read),
   };
 }
 
@@ -149,7 +167,7 @@ function toGates(
   ): [ConfiguredGate, SandboxSettings] {
     const sandbox = toSandbox(gate, keyOfGate(name), read);
     const candidateRefs = { prefix: gate.candidate_prefix, keepMs: gate.candidate_refs };
-    return [{ name, inputs, settings: toGate(gate, sandbox, read), candidateRefs }, sandbox];
+    return [{ name, inputs, settings: toGate(gate, keyOfGate(name), sandbox, read), candidateRefs }, sandbox];
   }
   const gateless = lane.strategy === 'direct' && (lane.gate.command ?? lane.gate.checks) === undefined;
   const named = Object.entries(lane.gates ?? {}).map(([name, gate]) => readGate(name, gate, gate.inputs));
@@ -198,17 +216,20 @@ function toLane(name: string, lane: LaneConfig, config: Config, read: Reader): L
   };
 }
 
-function hostOfLinks({ username, password, hostname }: URL): string {
-  // Not left to the schema, whose errors quote the value.
-  if (username + password !== '')
-    throw new UsageError('The URL holds a user or a password, which every PR would show.', 'Take it out.');
-  return hostname.replace(/^\[|\]$|\.$/g, '');
+/** Not left to the schema, whose errors quote the value. */
+function withoutLogin(url: URL, shownBy: string): URL {
+  if (url.username + url.password === '') return url;
+  throw new UsageError(`The URL holds a user or a password, which ${shownBy} would show.`, 'Take it out.');
 }
 
 function toDashboard({ dashboard }: Config, read: Reader): DashboardSettings | null {
   if (dashboard === undefined) return null;
   const { listen, allow_remote, url, hosts = [] } = dashboard;
-  const linked = url && read.attempt(['dashboard', 'url'], () => hostOfLinks(url));
+  const linked =
+    url &&
+    read.attempt(['dashboard', 'url'], () =>
+      withoutLogin(url, 'every PR').hostname.replace(/^\[|\]$|\.$/g, ''),
+    );
   return { ...listen, allowRemote: allow_remote, hosts: linked ? [...hosts, linked] : hosts };
 }
 
@@ -218,6 +239,13 @@ function toWebhooks({ webhooks }: Config, read: Reader): WebhookSettings | null 
   const secretFile = read.path(key, webhooks.secret_file);
   if (secretFile !== null) read.attempt(key, () => readWebhookSecret(secretFile));
   return { ...webhooks.listen, allowRemote: webhooks.allow_remote, secretFile: secretFile ?? '' };
+}
+
+function toWorkers({ workers }: Config, read: Reader): WorkerSettings | null {
+  if (workers === undefined) return null;
+  const { listen, allow_remote, url } = workers;
+  const reached = url && read.attempt(['workers', 'url'], () => withoutLogin(url, 'every job'));
+  return { ...listen, allowRemote: allow_remote, url: reached?.href ?? null };
 }
 
 /** The settings hold only if there are no problems. */
@@ -241,6 +269,7 @@ export function toSettings(
     controlPlaneSocket: read.path(['control_plane', 'socket'], config.control_plane?.socket),
     dashboard: toDashboard(config, read),
     webhooks: toWebhooks(config, read),
+    workers: toWorkers(config, read),
     onEvent: config.on_event === undefined ? null : { command: config.on_event, cwd: where.dir },
   };
   return { settings, problems };

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Clock } from '../ports/clock.ts';
-import type { Engine } from '../ports/engine.ts';
+import type { Engine, LaneControl } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { ControlPlane } from '../rpc/control-plane.ts';
 import { startOutbox } from './outbox.ts';
@@ -38,22 +38,26 @@ export function linkControlPlane({
     clock,
     logger,
   });
-  const pulls = new Map(
-    engine.lanes
-      .filter((lane) => lane.status(0).strategy !== 'direct')
-      .map((lane) => [lane.name, createRowPuller({ lane, plane, signal, clock, logger })]),
-  );
-  const pullAll = (): void => pulls.forEach((pull) => pull());
+  const pullers = new Map<string, () => void>();
+  function pull(lane: LaneControl): void {
+    if (lane.status(0).strategy === 'direct') return;
+    const puller = pullers.get(lane.name) ?? createRowPuller({ lane, plane, signal, clock, logger });
+    pullers.set(lane.name, puller);
+    puller();
+  }
+  const pullAll = (): void => {
+    if (!signal.aborted) engine.lanes.forEach(pull);
+  };
 
   // Slots are shared, so the one that a batch frees may serve any lane.
   const unsubscribe = engine.events.subscribe((event) => {
-    if (event.type === 'outcome') queueMicrotask(pullAll);
+    if (event.type === 'outcome' || event.type === 'reloaded') queueMicrotask(pullAll);
   });
   pullAll();
 
   return {
     wake(lane) {
-      pulls.get(lane)?.();
+      pull(engine.lane(lane));
       outbox.hurry();
     },
     stop() {

@@ -1,31 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type EngineSettings, type LaneSettings } from '../domain/settings.ts';
-import { createCandidateRefs } from '../git/candidate-refs.ts';
+import { type EngineSettings, type LaneSettings, nomadOf } from '../domain/settings.ts';
 import { createLogReader } from '../gate/logs/log-reader.ts';
 import { createRunLogs } from '../gate/logs/run-logs.ts';
 import type { Inspector } from '../lane/batch/batches.ts';
-import { createEngine, type LaneParts } from '../lane/engine.ts';
+import { createEngine } from '../lane/engine.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Authorizer, Engine } from '../ports/engine.ts';
-import type { RunLogs } from '../ports/gate.ts';
-import type { Logger } from '../ports/logger.ts';
-import type { RunResolver } from '../ports/resolver.ts';
-import type { Secrets } from '../ports/secrets.ts';
-import type { Store } from '../ports/store.ts';
 import { openDatabase } from '../store/database.ts';
 import { createStore } from '../store/store.ts';
 import { continuedClock } from './continued-clock.ts';
-import { openGates } from './open-gates.ts';
-import { openRepository } from './open-repository.ts';
+import type { OpenWorkers } from './open-workers.ts';
+import { openLane, type OpenLane, type Shared } from './open-lane.ts';
+import { changesBetween, type LaneChanges, reopenLanes } from './reopen-lanes.ts';
 import { systemClock } from './system-clock.ts';
 
-export interface EngineOptions {
-  /** `run` works only on the rows that it is given, and gates without a sandbox if it must. */
-  readonly mode: 'run' | 'serve';
-  readonly logger: Logger;
-  readonly secrets: Secrets;
-  readonly env: Readonly<Record<string, string | undefined>>;
+export interface EngineOptions extends Pick<Shared, 'mode' | 'logger' | 'secrets' | 'env'> {
   /** What a sandboxed gate must not see, besides the state and the lanes' credentials. */
   readonly hidden?: readonly string[];
   readonly authorize?: Authorizer;
@@ -33,129 +23,98 @@ export interface EngineOptions {
   readonly clock?: Clock;
 }
 
-interface Shared extends EngineOptions {
-  readonly clock: Clock;
-  readonly settings: EngineSettings;
-  readonly store: Store;
-  readonly logs: RunLogs;
+export interface OpenEngine extends Engine {
+  /**
+   * Takes new lanes, `k`, `minFreeDiskBytes` and retention. `keysOf` names what has changed for a lane, for its event.
+   * If a lane cannot be opened, it throws a `UsageError` and changes nothing. It must end before another call, or a stop.
+   */
+  reload(settings: EngineSettings, keysOf: (lane: string) => string[]): Promise<LaneChanges>;
 }
 
-/** `run` lands the PRs that it is given, at the heads and in the order given. */
-const NOT_STEERED_FROM_PRS = {
-  label: null,
-  commentCommands: false,
-  followHead: false,
-  urgentLabel: null,
-  priorityLabels: {},
-} as const;
-
-/** Takes the state directory, and gives each lane its adapters. Nothing reaches the network before `start`. */
-export async function openEngine(settings: EngineSettings, options: EngineOptions): Promise<Engine> {
+/** Takes the state directory, and gives each lane its adapters. No remote is asked anything before `start`. */
+export async function openEngine(first: EngineSettings, options: EngineOptions): Promise<OpenEngine> {
   const { clock: ownClock = systemClock, logger, authorize, inspect } = options;
-  const store = createStore(openDatabase(settings.stateDir, logger), ownClock);
-  const lanes: LaneParts[] = [];
+  const { stateDir } = first;
+  const store = createStore(openDatabase(stateDir, logger), ownClock);
+  let lanes: OpenLane[] = [];
+  let cluster: OpenWorkers | null = null;
   try {
     const clock = continuedClock(ownClock, store);
-    const logs = createRunLogs({
-      dir: join(settings.stateDir, 'logs'),
-      retention: settings.retention,
+    const logs = createRunLogs({ dir: join(stateDir, 'logs'), retention: first.retention, clock });
+    cluster = await openWorkersIfNeeded(first, { ...options, clock, store });
+    // It only grows, since the token of a removed lane may still be good.
+    const hidden = new Set([stateDir, ...first.lanes.flatMap(credentialFiles), ...(options.hidden ?? [])]);
+    let shared: Shared = {
+      ...options,
+      owner: options.mode === 'run' ? randomUUID() : 'daemon',
+      stateDir,
+      minFreeDiskBytes: first.minFreeDiskBytes,
+      hidden: () => [...hidden],
+      workers: cluster?.workers ?? null,
+      store,
+      logs,
       clock,
-    });
-    const owner = options.mode === 'run' ? randomUUID() : 'daemon';
-    for (const lane of settings.lanes) {
-      lanes.push({
-        config: options.mode === 'run' ? { ...lane, ...NOT_STEERED_FROM_PRS } : lane,
-        address: lane.access.repo,
-        store: store.lane(lane.name, owner),
-        adapters:
-          lane.strategy === 'direct'
-            ? null
-            : await openAdapters(lane, { ...options, clock, settings, store, logs }),
-      });
-    }
-    return createEngine({
-      k: settings.k,
-      lanes,
+    };
+    for (const lane of first.lanes) lanes.push(await openLane(lane, shared));
+    cluster?.keepFor(first.lanes);
+    const engine = createEngine({
+      k: first.k,
+      lanes: lanes.map(({ parts }) => parts),
       store,
       logs: createLogReader(logs, options.secrets),
       clock,
       logger,
       authorize,
       inspect,
+      beforeClosing: async () => cluster?.close(),
     });
+
+    const reload: OpenEngine['reload'] = async (settings, keysOf) => {
+      const next = { ...shared, minFreeDiskBytes: settings.minFreeDiskBytes };
+      const before = lanes;
+      lanes = await reopenLanes(
+        settings.lanes,
+        before,
+        next,
+        next.minFreeDiskBytes !== shared.minFreeDiskBytes,
+      );
+      shared = next;
+      for (const path of settings.lanes.flatMap(credentialFiles)) hidden.add(path);
+      await engine.reconfigure(
+        settings.k,
+        lanes.map(({ parts }) => parts),
+        keysOf,
+      );
+      cluster?.keepFor(settings.lanes);
+      await logs.setRetention(settings.retention);
+      return changesBetween(before, lanes);
+    };
+    return Object.assign(engine, { reload });
   } catch (error) {
-    await Promise.all(lanes.map(async ({ adapters }) => adapters?.close()));
+    await Promise.all([...lanes.map((lane) => lane.discard()), cluster?.close()]);
     store.close();
     throw error;
   }
 }
 
-async function openAdapters(lane: LaneSettings, shared: Shared): Promise<LaneParts['adapters']> {
-  const { settings, store, logs, env, secrets, clock, logger } = shared;
-  const { access } = lane;
-  const dir = join(settings.stateDir, 'lanes', lane.name);
-  const { mirror, forge, close } = await openRepository(join(dir, 'git'), {
-    access,
-    commit: lane.commit,
-    database: join(settings.stateDir, 'lane.db'),
-    env,
-    secrets,
-    clock,
-    logger,
-  });
-  const { remote, repository } = mirror;
-  const refs = createCandidateRefs({
-    settings: lane.candidateRefs,
-    lane: lane.name,
-    storeId: store.events.storeId,
-    notes: store.notes(`refs/${lane.name}`),
-    remote,
-    clock,
-    logger,
-  });
-
-  const confined = {
-    hidden: [settings.stateDir, ...settings.lanes.flatMap(credentialFiles), ...(shared.hidden ?? [])],
-    minFreeDiskBytes: settings.minFreeDiskBytes,
-    whenUnsandboxed: shared.mode === 'run' ? 'warn' : 'refuse',
-    env,
-  } as const;
-
-  async function openRunner(): Promise<RunResolver | null> {
-    if (!lane.resolve.some(({ kind }) => kind === 'run')) return null;
-    const { createResolverRunner } = await import('../gate/executors/local/resolver.ts');
-    const own = { settings: lane.resolverSandbox, dir: join(dir, 'resolver') };
-    return createResolverRunner({ ...confined, ...own, secrets, clock, logger });
-  }
-
-  try {
-    const gates = await openGates(lane, {
-      ...confined,
-      dir,
-      mirror,
-      refs,
-      logs,
-      secrets,
-      clock,
-      logger,
-      host: forge.host,
-      branch: async () => lane.branch ?? remote.defaultBranch(),
-      notes: store.notes(`checks/${lane.name}`),
-    });
-    const resolver = mirror.resolver(await openRunner());
-    return { ...gates, remote, repository, resolver, forge, refs, tidy: () => mirror.tidy(), close };
-  } catch (error) {
-    await close();
-    throw error;
-  }
+async function openWorkersIfNeeded(
+  { workers, lanes }: EngineSettings,
+  options: Pick<Shared, 'mode' | 'env' | 'secrets' | 'clock' | 'logger' | 'store'>,
+): Promise<OpenWorkers | null> {
+  const notes = options.store.notes('nomad');
+  const listens = workers && (options.mode === 'serve' || lanes.some(({ gates }) => gates.some(nomadOf)));
+  if (!listens && notes.list('').size === 0) return null;
+  const { openWorkers } = await import('./open-workers.ts');
+  return openWorkers(listens ? workers : null, { ...options, notes });
 }
 
-function credentialFiles({ access, commit }: LaneSettings): string[] {
+function credentialFiles({ access, commit, gates }: LaneSettings): string[] {
   const files = [
     access.tokenFile,
     access.githubApp?.privateKeyFile,
     access.ssh.keyFile,
     commit.signingKeyFile,
+    ...gates.map((gate) => nomadOf(gate)?.cluster.tokenFile),
   ];
   return files.filter((path) => typeof path === 'string');
 }

@@ -52,7 +52,7 @@ export function tryGate(
     const gate = await createCommandGate({
       settings,
       dir: join(dir, 'gate'),
-      hidden: [dir],
+      hidden: () => [dir],
       minFreeDiskBytes: 0,
       whenUnsandboxed: 'refuse',
       checkouts,

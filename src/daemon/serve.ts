@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { loadConfig } from '../config/load.ts';
+import { openRunningConfig } from '../config/running.ts';
 import { createSecrets } from '../domain/redaction.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';
@@ -25,10 +25,11 @@ async function openInspector(port: number, secrets: Secrets, logger: Logger): Pr
   return inspector;
 }
 
-/** Runs the daemon as this process, until a signal stops it. */
+/** Runs the daemon as this process, until a signal or a drain stops it. */
 export async function serve(configFile: string, inspectPort?: number): Promise<void> {
   const { env } = process;
-  const settings = loadConfig(configFile, env);
+  const config = openRunningConfig(configFile, env);
+  const settings = config.current;
   const handover = takeHandover(env, process.pid);
   const secrets = createSecrets();
   const logger = createLogger(secrets);
@@ -37,7 +38,7 @@ export async function serve(configFile: string, inspectPort?: number): Promise<v
   const hidden = [resolve(configFile)];
   const inspector = inspectPort === undefined ? undefined : await openInspector(inspectPort, secrets, logger);
   const options = { logger, secrets, env, hidden, listenFd: handover.listenFd, inspect: inspector?.inspect };
-  const daemon = await startDaemon(settings, options).catch(async (error: unknown) => {
+  const daemon = await startDaemon(config, options).catch(async (error: unknown) => {
     await inspector?.close();
     throw error;
   });
@@ -45,7 +46,7 @@ export async function serve(configFile: string, inspectPort?: number): Promise<v
   const socket = handover.listenFd === null ? settings.socket : 'the socket from systemd';
   logger.info({ lanes: settings.lanes.map(({ name }) => name), k: settings.k }, `Listening on ${socket}`);
 
-  logger.info({ signal: await signalled }, 'Stopping.');
+  logger.info({ signal: await Promise.race([signalled, daemon.drained]) }, 'Stopping.');
   await Promise.all([daemon.stop(), inspector?.close()]).finally(stopWatchdog);
   logger.info({}, 'Stopped.');
 }

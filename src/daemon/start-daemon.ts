@@ -1,7 +1,6 @@
+import type { RunningConfig } from '../config/running.ts';
 import { readWebhookSecret } from '../config/webhook-secret.ts';
-import type { DaemonSettings } from '../domain/settings.ts';
 import type { Inspector } from '../lane/batch/batches.ts';
-import type { Engine } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';
 import { createControlPlane } from '../rpc/control-plane.ts';
@@ -10,6 +9,7 @@ import { checkSocketPath } from '../rpc/socket-path.ts';
 import type { Dashboard } from '../web/dashboard.ts';
 import type { WebhookListener } from '../webhooks/listener.ts';
 import { type ControlPlaneLink, linkControlPlane } from './control-plane-link.ts';
+import { Control } from './control.ts';
 import { startHook } from './hook.ts';
 import { logEvents } from './log-events.ts';
 import { openEngine } from './open-engine.ts';
@@ -28,13 +28,15 @@ export interface DaemonOptions {
 }
 
 export interface Daemon {
-  readonly engine: Engine;
+  /** Resolves when a drain wants it stopped. */
+  readonly drained: Promise<void>;
   /** Finishes a landing in progress, stops the gates, and closes the socket and the state. */
   stop(): Promise<void>;
 }
 
 /** Resolves once the socket answers. If it rejects, nothing is left running. */
-export async function startDaemon(settings: DaemonSettings, options: DaemonOptions): Promise<Daemon> {
+export async function startDaemon(config: RunningConfig, options: DaemonOptions): Promise<Daemon> {
+  const settings = config.current;
   const { logger, secrets, env, hidden = [], listenFd = null } = options;
   const { socket, controlPlaneSocket, onEvent, webhooks } = settings;
   const sockets = controlPlaneSocket === null ? [socket] : [socket, controlPlaneSocket];
@@ -54,6 +56,7 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
     inspect: options.inspect,
   });
   logEvents(engine.events, logger);
+  const control = new Control({ config, engine, clock, logger });
   let server: RpcServer | undefined;
   let dashboard: Dashboard | undefined;
   let listener: WebhookListener | undefined;
@@ -63,6 +66,7 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
 
   async function stop(): Promise<void> {
     server?.refuseCalls();
+    await control.close();
     // These use the state, which the engine closes.
     await Promise.all([hook?.stop(), link?.stop(), dashboard?.close(), listener?.close()]);
     try {
@@ -75,7 +79,7 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
   try {
     const address = listenFd === null ? { path: socket, group: settings.socketGroup } : { fd: listenFd };
     const onWake = (lane: string): void => link?.wake(lane);
-    server = await startRpcServer({ address, engine, onWake, secrets, clock, logger });
+    server = await startRpcServer({ address, engine, control, onWake, secrets, clock, logger });
     if (settings.dashboard) {
       const { startDashboard } = await import('../web/dashboard.ts');
       dashboard = await startDashboard({ settings: settings.dashboard, engine, secrets, clock, logger });
@@ -83,7 +87,7 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
     }
     if (webhooks && secret !== null) {
       const { startWebhookListener } = await import('../webhooks/listener.ts');
-      const { lanes } = settings;
+      const lanes = () => config.current.lanes;
       listener = await startWebhookListener({ address: webhooks, secret, lanes, engine, clock, logger });
       logger.info({}, `Webhooks are taken at ${listener.url}hooks/<lane>`);
     }
@@ -97,5 +101,5 @@ export async function startDaemon(settings: DaemonSettings, options: DaemonOptio
     await stop();
     throw error;
   }
-  return { engine, stop: () => (stopped ??= stop()) };
+  return { drained: control.drained, stop: () => (stopped ??= stop()) };
 }

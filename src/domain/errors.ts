@@ -79,6 +79,8 @@ export const REFUSAL_CODES = {
   direct_lane: 'The lane has `strategy: direct` and takes no rows.',
   ahead_of_store:
     '`after` is beyond the last event, as it may be once `lane.db` is restored. `data` holds the present `seq` and `store_id`.',
+  invalid_config:
+    'The configuration cannot be reloaded, and the old settings stay. The message lists every error.',
   limit_exceeded: 'A limit was passed; the message names it.',
   unreachable: 'The repository or forge did not answer.',
   shutting_down: 'The daemon is stopping.',

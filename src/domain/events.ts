@@ -173,6 +173,9 @@ export const LaneEvent = z.discriminatedUnion('type', [
   event('unstalled', 'A row has landed, the wait is over, or no row is left.', advice),
   event('paused', 'The lane starts and lands nothing but urgent rows.', { reason: z.string() }),
   event('resumed', 'The pause is over.', { reason: z.string() }),
+  event('reloaded', 'A reload applied these keys. Each lane that they concern gets one.', {
+    changed: z.array(z.string()),
+  }),
   event('outcome', 'The last event of a batch.', { summary: z.string() }),
 ]);
 export type LaneEvent = z.infer<typeof LaneEvent>;

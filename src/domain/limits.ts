@@ -14,6 +14,8 @@ export const LIMITS = {
   excerptBytes: 16 * KiB,
   excerptLines: 150,
   idsPerEvent: 200,
+  workerBodyBytes: 2 * MiB,
+  workerCalls: 8,
   gates: 256,
   resolveRules: 64,
   resolverMs: 10 * 60_000,

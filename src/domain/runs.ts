@@ -1,4 +1,4 @@
-import type { Candidate, Scope } from './candidates.ts';
+import type { Built, Candidate, Scope } from './candidates.ts';
 import type { CandidateFault } from './errors.ts';
 import type { BatchId, CommitSha, PrId, RowId, RunId, TreeHash } from './ids.ts';
 import type { TimeLimit } from './time-limits.ts';
@@ -32,6 +32,8 @@ export interface Run {
   readonly limit?: TimeLimit;
   /** For a probe, the tests that it was asked to run. */
   readonly probe?: readonly string[] | undefined;
+  /** A run that an earlier release stored has none. */
+  readonly slot?: number;
   readonly startedSeq: number;
   readonly startedAtMs: number;
   readonly end: RunEnd | null;
@@ -48,6 +50,11 @@ export type EndedRun = Run & { readonly end: RunEnd };
 
 export function hasEnded(run: Run): run is EndedRun {
   return run.end !== null;
+}
+
+/** The candidate of a run that is resumed. It counts as built before the branch was first read. */
+export function builtFor({ candidate, scope, digest }: Run): Built {
+  return { candidate, scope, digest, epoch: 0 };
 }
 
 export function failureOf({ end }: Pick<Run, 'end'>): Failure | null {

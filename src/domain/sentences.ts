@@ -20,3 +20,8 @@ export function firstOf(most: number, names: readonly string[], total = names.le
 export function cutShort(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
+
+/** `1 PR`, `3 PRs`. */
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}

@@ -28,6 +28,25 @@ export interface SandboxSettings {
   readonly mounts: readonly { readonly path: string; readonly writable: boolean }[];
 }
 
+/** How to reach a Nomad cluster. */
+export interface NomadCluster {
+  /** It ends in a slash. */
+  readonly address: string;
+  readonly namespace: string;
+  readonly tokenFile: string | null;
+}
+
+export interface NomadSettings {
+  readonly cluster: NomadCluster;
+  readonly cpuMhz: number;
+  readonly memoryMib: number;
+  readonly datacenters: readonly string[];
+  readonly nodePool: string | null;
+  readonly user: string | null;
+  /** On each node. Null: the worker's default. */
+  readonly workDir: string | null;
+}
+
 export interface CommandGateSettings extends SandboxSettings {
   readonly kind: 'command';
   readonly command: string;
@@ -40,6 +59,8 @@ export interface CommandGateSettings extends SandboxSettings {
   readonly operatorDir: string;
   readonly keep: readonly string[];
   readonly junit: readonly string[];
+  /** Null: it runs on the daemon's machine. */
+  readonly nomad: NomadSettings | null;
 }
 
 export interface ChecksGateSettings {
@@ -148,12 +169,25 @@ export function hasChecksGate({ gates }: Pick<LaneSettings, 'gates'>): boolean {
   return gates.some(({ settings }) => settings.kind === 'checks');
 }
 
+export function nomadOf({ settings }: Pick<ConfiguredGate, 'settings'>): NomadSettings | null {
+  return settings.kind === 'command' ? settings.nomad : null;
+}
+
+export interface WorkerSettings {
+  readonly host: string;
+  readonly port: number;
+  readonly allowRemote: boolean;
+  /** Where workers reach the listener. It ends in a slash. Null: where it listens. */
+  readonly url: string | null;
+}
+
 export interface EngineSettings {
   readonly stateDir: string;
   readonly k: number;
   readonly minFreeDiskBytes: number;
   readonly retention: { readonly logsMs: number; readonly maxLogBytes: number };
   readonly lanes: readonly LaneSettings[];
+  readonly workers: WorkerSettings | null;
 }
 
 export interface DashboardSettings {

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { Readable, Writable } from 'node:stream';
 import { execa } from 'execa';
 import { LaneFault, RepairableFault } from '../domain/errors.ts';
 import type { Env } from './environment.ts';
@@ -10,7 +11,9 @@ const MAX_OUTPUT_BYTES = 1024 ** 3;
 export interface GitOptions {
   /** What to run in place of git, in git's environment. */
   readonly program?: string;
-  readonly input?: string | Buffer;
+  readonly input?: string | Buffer | Readable;
+  /** Takes what git prints, which is then not in the result. It is left open. */
+  readonly output?: Writable;
   readonly env?: Env;
   readonly cwd?: string;
   readonly signal?: AbortSignal | undefined;
@@ -62,8 +65,10 @@ export function createPlumbing(setup: {
           encoding: 'buffer',
           stripFinalNewline: false,
           maxBuffer: MAX_OUTPUT_BYTES,
+          buffer: { stdout: !options.output },
           ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
         });
+        if (options.output) child.stdout.pipe(options.output, { end: false });
         if (child.pid !== undefined) watch.started(child.pid);
         return await child;
       },
@@ -87,7 +92,7 @@ export function createPlumbing(setup: {
     if (full) throw full;
     const complaints = complaintsIn(stderr);
     if (complaints !== '') await setup.check?.(complaints, options.signal);
-    return { exitCode: result.exitCode, stdout: asBuffer(result.stdout), stderr };
+    return { exitCode: result.exitCode, stdout: asBuffer(result.stdout ?? new Uint8Array()), stderr };
   }
 
   async function bytes(args: readonly string[], options?: GitOptions): Promise<Buffer> {

@@ -38,7 +38,7 @@ function findGitDir(path: string): string | undefined {
 
 async function checkLocal(link: Link, gitDir: string, branch: string): Promise<void> {
   const ask = (...args: string[]): Promise<Exchange> =>
-    link.transport({ address: link.address, gitDir, args });
+    link.transport({ address: link.address, gitDir, args, signal: link.signal });
   checkWritable(gitDir);
   const listed = await ask('worktree', 'list', '--porcelain', '-z');
   if (listed.exitCode !== 0) throw remoteFault(link.address.url, listed.stderr);

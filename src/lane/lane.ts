@@ -1,3 +1,4 @@
+import { type Assignment, assignmentOf } from '../domain/assignments.ts';
 import type { Candidate } from '../domain/candidates.ts';
 import type { Strategy } from '../domain/facts.ts';
 import type { PrId, RowId, TreeHash } from '../domain/ids.ts';
@@ -5,6 +6,7 @@ import type { GateName } from '../domain/inputs.ts';
 import type { BatchPull } from '../domain/lane-state.ts';
 import { NO_LABEL_RANK } from '../domain/ranks.ts';
 import type { Row } from '../domain/rows.ts';
+import type { Run } from '../domain/runs.ts';
 import { type LaneConfig, longestRetryMs } from '../domain/settings.ts';
 import type { Progress } from '../domain/status-comment.ts';
 import type { TimeLimit } from '../domain/time-limits.ts';
@@ -17,6 +19,7 @@ import type { CandidateRefs, Inputs, Remote, Repository } from '../ports/reposit
 import type { Resolver } from '../ports/resolver.ts';
 import type { LaneStore } from '../ports/store.ts';
 import { Batches, type Inspector } from './batch/batches.ts';
+import type { LiveRuns } from './batch/live-runs.ts';
 import { buildCandidate, readRows, recordCandidate } from './batch/prepare.ts';
 import { Recovery } from './batch/recovery.ts';
 import { GateRunner } from './batch/run-gate.ts';
@@ -60,7 +63,7 @@ import { Queue } from './queue/queue.ts';
 import { Coordinator } from './schedule/coordinator.ts';
 import { eligibleRows, unreadRows } from './schedule/eligibility.ts';
 import { limitOf } from './schedule/facts.ts';
-import { isAtRest } from './schedule/holds.ts';
+import { isAtRest, needsFirstRefresh } from './schedule/holds.ts';
 import type { Slots } from './schedule/slots.ts';
 import { StallMonitor } from './schedule/stalls.ts';
 import { DueRows, needsOwnReading } from './sync/due-rows.ts';
@@ -83,7 +86,13 @@ export interface LaneAdapters {
   readonly tidy: () => Promise<void>;
 }
 
-interface LaneOptions extends LaneAdapters {
+/** What a lane has only in memory, and passes to the one that replaces it at a reload. */
+export interface Carryover {
+  readonly liveRuns: LiveRuns;
+  readonly callers: Map<RowId, Authorizer>;
+}
+
+interface LaneOptions extends LaneAdapters, Carryover {
   readonly config: LaneConfig;
   readonly address: string;
   readonly otherLanesBranches: () => readonly string[];
@@ -94,6 +103,7 @@ interface LaneOptions extends LaneAdapters {
   readonly store: LaneStore;
   readonly strategy: Strategy;
   readonly slots: Slots;
+  readonly isDraining: () => boolean;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly controlPlane: Authorizer | undefined;
@@ -109,6 +119,10 @@ export interface Lane {
   recheckDependencies(): void;
   /** Rows are taken even before this. Batches begin once the gate has cleaned up after the last process. */
   start(): void;
+  /** Halts it for a reload. `whyCancelled` gives null for a gate whose runs go on. */
+  handOver(whyCancelled: (gate: GateName) => string | null): void;
+  /** Call it once it has ended. */
+  leaveSlots(): void;
 }
 
 /**
@@ -224,8 +238,12 @@ export function createLane(options: LaneOptions): Lane {
     ...(batchPulls && { batch_pr: (attempt: Attempt) => batchPulls.land(attempt) }),
   };
 
-  const runner = new GateRunner(upToBranch);
-  const recovery = new Recovery(upToBranch, journal, queue.rows);
+  const recovery = new Recovery({
+    ...upToBranch,
+    reserveSlot: (slot) => slots.reserve(slot),
+    resume: (run) => startBatch(assignmentOf(run), run),
+  });
+  const runner = new GateRunner({ ...upToBranch, recovery });
   const batches = new Batches({
     ...upToQueue,
     steps: {
@@ -242,17 +260,19 @@ export function createLane(options: LaneOptions): Lane {
     },
   });
   const batchPull = (): BatchPull | null => batchPulls?.open ?? null;
-  const upToBatch = { ...upToLanding, batchPull, runner, recovery, batches };
+  const upToBatch = { ...upToLanding, batchPull, recovery, batches };
 
   const stalls = new StallMonitor(upToBatch);
+  function startBatch(assignment: Assignment, resumed?: Run): void {
+    const batchId = journal.openBatch(assignment.rows);
+    const slot = slots.take(coordinator, resumed?.slot);
+    const input = { batchId, slot, startedAtMs: clock.nowMs(), assignment, resumed };
+    lifecycle.track(batches.run(input, () => slots.release(slot)));
+  }
   const coordinator: Coordinator = new Coordinator({
     ...upToBatch,
     stalls,
-    startBatch(assignment) {
-      const batchId = journal.openBatch(assignment.rows);
-      const input = { batchId, slot: slots.take(coordinator), startedAtMs: clock.nowMs(), assignment };
-      lifecycle.track(batches.run(input, () => slots.release(input.slot)));
-    },
+    startBatch,
     onDecided: (round) => lifecycle.afterDecisions(round),
   });
 
@@ -285,8 +305,15 @@ export function createLane(options: LaneOptions): Lane {
   };
   const poller = new Poller({ ...upToBatch, poll: (thorough) => poll(polled, thorough) });
 
-  const atRest = (nowMs: number): boolean => isAtRest(upToBatch, nowMs);
-  const lifecycle = new Lifecycle({ ...upToBatch, stalls, poller, notifier, stop, isAtRest: atRest });
+  const lifecycle: Lifecycle = new Lifecycle({
+    ...upToBatch,
+    stalls,
+    poller,
+    notifier,
+    stop,
+    isAtRest: (nowMs) => isAtRest(upToBatch, nowMs),
+    isStarting: () => needsFirstRefresh(upToBatch),
+  });
   const start = (): void => lifecycle.track(recovery.ensureDone().finally(() => slots.join(coordinator)));
   return {
     control: controlOf({ ...upToBatch, stalls, poller, hints, lifecycle }),
@@ -297,5 +324,13 @@ export function createLane(options: LaneOptions): Lane {
       if (queue.rows.list('not_ready').some(({ wait }) => wait?.kind === 'depends')) poller.now('normal');
     },
     start,
+    handOver(whyCancelled) {
+      runner.handOver();
+      lifecycle.halt(whyCancelled);
+    },
+    leaveSlots() {
+      recovery.releaseSlots();
+      slots.leave(coordinator);
+    },
   };
 }

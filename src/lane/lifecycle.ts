@@ -1,4 +1,5 @@
 import { messageOf } from '../domain/errors.ts';
+import type { GateName } from '../domain/inputs.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Batches } from './batch/batches.ts';
@@ -22,6 +23,9 @@ interface Deps {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly changed: () => void;
+  readonly isDraining: () => boolean;
+  /** It has yet to read the branch. */
+  readonly isStarting: () => boolean;
   readonly isAtRest: (nowMs: number) => boolean;
   readonly tidy: () => Promise<void>;
 }
@@ -53,19 +57,22 @@ export class Lifecycle {
   }
 
   afterDecisions({ needsSlot, beganAtMs }: { needsSlot: boolean; beganAtMs: number }): void {
-    const { batches, backoff, stalls, poller, notifier, stop, isAtRest } = this.#deps;
+    const { batches, backoff, stalls, poller, notifier, stop, isAtRest, isDraining, isStarting } = this.#deps;
     poller.arm(beganAtMs);
     notifier?.wake();
     if (stop.signal.aborted) return;
-    if (stalls.isHopeless) this.#announceRest();
+    const isBlocked = backoff.blocked !== null && beganAtMs < backoff.retryAtMs;
     if (batches.all.length > 0) {
+      // A drain waits for every batch, even in a lane that gets nowhere.
+      if (!isDraining() && (stalls.isHopeless || (isBlocked && isStarting()))) this.#announceRest();
       this.#needsTidying = true;
       // The mirror has least to do while a gate runs.
       if (beganAtMs >= this.#tidyAtMs && batches.all.some((batch) => batch.context.run)) this.#tidy();
       return;
     }
+    if (stalls.isHopeless) this.#announceRest();
     if (notifier?.work) return;
-    if (backoff.blocked !== null && beganAtMs < backoff.retryAtMs) return this.#announceRest();
+    if (isBlocked) return this.#announceRest();
     if (needsSlot || poller.busy) return;
     // `run` exits once the lane is at rest, so that is announced only after the tidying.
     this.#tidy();
@@ -79,10 +86,17 @@ export class Lifecycle {
   }
 
   /** Starts nothing more, and tells the gates to end. A landing that has begun to write goes on. */
-  halt(): void {
-    const { batches, poller, stop, changed } = this.#deps;
+  halt(whyCancelled: (gate: GateName) => string | null = () => null): void {
+    const { batches, poller, stop, logger, changed } = this.#deps;
     stop.abort();
-    for (const batch of batches.all) batch.send({ type: 'shutdown' });
+    for (const batch of batches.all) {
+      const reason = batch.isTesting ? whyCancelled(batch.gate) : null;
+      try {
+        batches.stop(batch, reason === null ? { type: 'shutdown' } : { type: 'cancel', reason });
+      } catch (error) {
+        logger.warn({ reason: messageOf(error) }, 'a `requeue` event was lost');
+      }
+    }
     poller.disarm();
     changed();
   }

@@ -77,6 +77,22 @@ export interface LaneControl {
   settled(): Promise<void>;
 }
 
+export interface Reloaded {
+  readonly added: string[];
+  readonly removed: string[];
+  readonly changed: string[];
+  readonly keys: string[];
+  readonly needs_restart: string[];
+}
+
+/** What the socket may ask of the process around the engine. */
+export interface DaemonControl {
+  readonly isDraining: boolean;
+  reload(): Promise<Reloaded>;
+  /** Resolves when the daemon begins to stop. After `timeoutMs` it does so, whatever is still in flight. */
+  drain(timeoutMs?: number): Promise<void>;
+}
+
 export interface Engine {
   readonly k: number;
   readonly lanes: readonly LaneControl[];
@@ -92,6 +108,8 @@ export interface Engine {
   readonly logs: LogReader;
   /** Recovers what the last process left, and begins work. It does not wait for any remote. */
   start(): Promise<void>;
+  /** Starts no more runs. Resolves when those in flight have ended, and what passed has landed or cannot. */
+  drain(): Promise<void>;
   /** Finishes a landing in progress, stops the gates and closes the state. */
   stop(): Promise<void>;
 }

@@ -42,10 +42,10 @@ export interface Gate {
   readonly canProbe: boolean;
   /** A run gets only the gate's inputs. A forge's CI checks out the whole tree. */
   readonly hidesOtherFiles: boolean;
-  /** Ends what a dead process left running, except the lane's runs that will be attached to. Called once, first. */
-  recover(attached: readonly RunId[]): Promise<void>;
+  /** Ends what a dead process left running, except the lane's runs that are resumed. Called once, first. */
+  recover(resumed: readonly RunId[]): Promise<void>;
   /** Throws a `LaneFault` if no run could start now. */
-  preflight(requiredChecks: readonly string[]): Promise<void>;
+  preflight(requiredChecks: readonly string[], signal?: AbortSignal): Promise<void>;
   readonly start: FollowRun;
   /** For a run that an earlier process started. Null where runs end with their process. */
   readonly attach: FollowRun | null;
@@ -60,8 +60,8 @@ export interface Gate {
 }
 
 export interface LogWriter {
-  /** Takes redacted text, and resolves when there is room for more. */
-  write(text: string): Promise<void>;
+  /** Takes redacted text, or its UTF-8, and resolves when there is room for more. */
+  write(text: string | Uint8Array): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,4 +1,4 @@
-import type { Engine } from '../ports/engine.ts';
+import type { DaemonControl, Engine } from '../ports/engine.ts';
 import { openRpcDocument } from './discover.ts';
 import { AheadOfStore } from './errors.ts';
 import type { MethodName, ParsedParams, Result } from './methods.ts';
@@ -16,7 +16,11 @@ export type Handlers = {
 };
 
 /** `onWake` hears of each `lane.batch` that brings no rows. */
-export function createHandlers(engine: Engine, onWake: (lane: string) => void): Handlers {
+export function createHandlers(
+  engine: Engine,
+  control: DaemonControl,
+  onWake: (lane: string) => void,
+): Handlers {
   const slots = () => ({ in_flight: engine.inFlight(), k: engine.k });
 
   function setPause(action: 'pause' | 'resume', params: ParsedParams<'lane.pause'>): Result<'lane.pause'> {
@@ -44,7 +48,8 @@ export function createHandlers(engine: Engine, onWake: (lane: string) => void): 
     },
     'lane.status'({ lane }) {
       const lanes = lane === undefined ? engine.lanes : [engine.lane(lane)];
-      return { ...slots(), lanes: lanes.map((each) => each.status()) };
+      const draining = control.isDraining && { draining: true };
+      return { ...slots(), ...draining, lanes: lanes.map((each) => each.status()) };
     },
     'lane.row': (params) => inLaneOf(engine, params, (lane) => lane.row(params.pr)),
     async 'lane.log'({ run_id: runId, offset = 0, from_failure: fromFailure }) {
@@ -62,6 +67,12 @@ export function createHandlers(engine: Engine, onWake: (lane: string) => void): 
     },
     'lane.pause': (params) => setPause('pause', params),
     'lane.resume': (params) => setPause('resume', params),
+    'lane.reload': () => control.reload(),
+    async 'lane.drain'({ timeout_ms: timeoutMs, wait }) {
+      const stopping = control.drain(timeoutMs);
+      if (wait) await stopping;
+      return slots();
+    },
     'lane.request_merge'({ lane, ...request }, session) {
       if (lane !== undefined && !engine.lanes.some(({ name }) => name === lane)) {
         return { decision: 'direct', reason: 'no lane of that name is configured' };

@@ -79,7 +79,11 @@ export const METHODS = {
   'lane.status': {
     description: 'The alerts, the batches in flight and the rows that have not ended.',
     params: z.strictObject({ lane: anyLane }),
-    result: z.object({ ...slots, lanes: z.array(LaneStatus) }),
+    result: z.object({
+      ...slots,
+      draining: z.boolean().optional().describe('True after `lane.drain`.'),
+      lanes: z.array(LaneStatus),
+    }),
   },
   'lane.row': {
     description: "A PR's latest row, ended or not, with its events.",
@@ -122,6 +126,31 @@ export const METHODS = {
     description: 'Ends a pause.',
     params: z.strictObject({ lane, all, reason }),
     result: PauseState,
+  },
+  'lane.reload': {
+    description:
+      'Reads the configuration again, and answers once it is in force. A file with errors is refused with `invalid_config`.',
+    params: z.strictObject({}),
+    result: z.object({
+      added: z.array(z.string()).describe('Lanes, by name.'),
+      removed: z.array(z.string()),
+      changed: z.array(z.string()),
+      keys: z.array(z.string()).describe('The keys that were applied, such as `k` or `lanes.app.label`.'),
+      needs_restart: z.array(z.string()).describe('The keys that differ, and take effect at the next start.'),
+    }),
+  },
+  'lane.drain': {
+    description:
+      'Starts no more runs, lands what passes, and then stops the daemon. Rows are accepted meanwhile. It cannot be called off.',
+    params: z.strictObject({
+      timeout_ms: z
+        .int()
+        .nonnegative()
+        .optional()
+        .describe('Stop after this long, whatever is in flight. Default: never.'),
+      wait: z.boolean().optional().describe('Answer when the daemon begins to stop, and not at once.'),
+    }),
+    result: z.object(slots),
   },
   'lane.request_merge': {
     description:

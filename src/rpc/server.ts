@@ -3,7 +3,7 @@ import { createServer, type Socket } from 'node:net';
 import { messageOf, Refusal } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
 import type { Clock } from '../ports/clock.ts';
-import type { Engine } from '../ports/engine.ts';
+import type { DaemonControl, Engine } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';
 import { createDispatcher, type Method } from './dispatch.ts';
@@ -24,6 +24,7 @@ const TOO_MANY_CONNECTIONS = errorObject(
 export interface RpcServerOptions {
   readonly address: Address;
   readonly engine: Engine;
+  readonly control: DaemonControl;
   readonly onWake: (lane: string) => void;
   readonly secrets: Secrets;
   readonly clock: Clock;
@@ -40,7 +41,7 @@ export interface RpcServer {
 
 export async function startRpcServer(options: RpcServerOptions): Promise<RpcServer> {
   const { engine, secrets, clock, logger } = options;
-  const handlers = createHandlers(engine, options.onWake);
+  const handlers = createHandlers(engine, options.control, options.onWake);
   const clients = new Set<Socket>();
   let stopping = false;
   let open = (): void => {};

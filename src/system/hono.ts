@@ -9,7 +9,7 @@ export function pathAsSent(_: Request, more?: { env?: HttpBindings }): string {
 
 /** `whenMalformed` answers a request whose Host and path do not make a URL, and which so never reaches the app. */
 export function handlerOf(
-  app: Hono<{ Bindings: HttpBindings }>,
+  app: Pick<Hono<{ Bindings: HttpBindings }>, 'fetch'>,
   whenMalformed: () => Response,
 ): RequestListener {
   // The forge clients rely on Node's own Request and Response.

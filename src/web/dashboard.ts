@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import PQueue from 'p-queue';
 import { messageOf } from '../domain/errors.ts';
 import type { DashboardSettings } from '../domain/settings.ts';
 import type { Clock } from '../ports/clock.ts';
-import type { Engine, EventFeed, LaneControl } from '../ports/engine.ts';
+import type { Engine } from '../ports/engine.ts';
 import type { Logger } from '../ports/logger.ts';
 import type { Secrets } from '../ports/secrets.ts';
 import { addFile, pageRoutes, readAsset, readLibrary } from './http/files.ts';
@@ -13,11 +12,9 @@ import { respond, startWebServer, type WebServer } from './http/server.ts';
 import { Live } from './live.ts';
 import { addLogRoutes } from './log-routes.ts';
 import { createMetrics } from './metrics.ts';
-import { History } from './views/history.ts';
+import { Histories } from './views/histories.ts';
 import { type Round, topicsFor } from './views/topics.ts';
 
-const REMEMBERED_EVENTS = 30_000;
-const EVENTS_PER_READ = 1000;
 const LIBRARIES = ['preact', 'preact/hooks', 'preact/jsx-runtime'];
 
 export interface DashboardOptions {
@@ -36,8 +33,8 @@ export type Dashboard = WebServer;
 /** Serves the page, its updates and `/metrics`. Close it before the engine stops. */
 export async function startDashboard(options: DashboardOptions): Promise<Dashboard> {
   const { settings, engine, secrets, clock, logger } = options;
-  const histories = new Map<LaneControl, History>();
-  for (const lane of engine.lanes) histories.set(lane, await recall(lane, engine.events));
+  const histories = new Histories(engine);
+  await histories.catchUp();
   const metrics = createMetrics(engine, clock);
   const live = new Live({ newRound: (): Round => new Map(), secrets, clock, logger });
 
@@ -77,7 +74,8 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
 
   const unsubscribe = engine.events.subscribe((event) => {
     metrics.add(event);
-    histories.get(engine.lane(event.lane))?.add(event);
+    histories.add(event);
+    if (event.type === 'reloaded') ahead(histories.catchUp());
     if (event.type === 'failed' && event.run_id) ahead(engine.logs.failures(event.run_id));
   });
   return {
@@ -88,16 +86,4 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
       return server.close();
     },
   };
-}
-
-async function recall(lane: LaneControl, feed: EventFeed): Promise<History> {
-  const history = new History(lane);
-  let after: number | undefined = feed.beforeLast(REMEMBERED_EVENTS, lane.name);
-  while (after !== undefined) {
-    const events = feed.read({ after, limit: EVENTS_PER_READ, lane: lane.name });
-    for (const event of events) history.add(event);
-    after = events.at(-1)?.seq;
-    await setImmediate();
-  }
-  return history;
 }

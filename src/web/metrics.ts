@@ -44,7 +44,10 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
   const gateTime = timed('gate_duration_seconds', 'Time of a gate run that gave a verdict.');
 
   // A series that first appears at 1 shows no increase, so each starts at 0.
-  for (const { name: lane } of engine.lanes) {
+  const known = new Set<string>();
+  function startSeries(lane: string): void {
+    if (known.has(lane)) return;
+    known.add(lane);
     for (const state of FINAL_STATES) ended.inc({ lane, state }, 0);
     for (const kind of FailureKind.options) failed.inc({ lane, kind }, 0);
     for (const result of RunResult.options)
@@ -53,13 +56,13 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
     wait.zero({ lane });
     gateTime.zero({ lane });
   }
-  slots.set(engine.k);
   const waits = new Waits(engine.lanes.flatMap((lane) => lane.status().rows));
 
   return {
     contentType: registry.contentType,
     add(event) {
       const { lane } = event;
+      startSeries(lane);
       const waitMs = waits.add(event);
       if ('final' in event && event.final) ended.inc({ lane, state: event.type });
       if (event.type === 'merged' && waitMs !== null) wait.observe({ lane }, waitMs / 1000);
@@ -73,8 +76,12 @@ export function createMetrics(engine: Engine, clock: Clock): Metrics {
     },
     render() {
       const nowMs = wallMs(clock);
+      slots.set(engine.k);
+      // A reload may have removed a lane.
+      for (const gauge of [depth, alerts, oldest, inUse, paused]) gauge.reset();
       for (const status of engine.lanes.map((each) => each.status())) {
         const { name: lane, rows } = status;
+        startSeries(lane);
         for (const state of OPEN_STATES)
           depth.set({ lane, state }, rows.filter((row) => row.state === state).length);
         for (const type of Alert.shape.type.options) {

@@ -21,7 +21,7 @@ const REQUEST_TIMEOUT_MS = 10_000;
 export interface WebhookOptions {
   readonly address: { readonly host: string; readonly port: number };
   readonly secret: string;
-  readonly lanes: readonly Pick<LaneSettings, 'name' | 'strategy' | 'access'>[];
+  readonly lanes: () => readonly Pick<LaneSettings, 'name' | 'strategy' | 'access'>[];
   readonly engine: { lane(name: string): Pick<LaneControl, 'hint'> };
   readonly clock: Clock;
   readonly logger: Logger;
@@ -81,19 +81,17 @@ export async function startWebhookListener(options: WebhookOptions): Promise<Web
   }
 
   const app = new Hono<{ Bindings: HttpBindings }>({ getPath: pathAsSent });
-  for (const { name: lane, strategy, access } of options.lanes) {
-    const { forge } = access;
-    if (forge === 'git' || strategy === 'direct') continue;
-    app.on('ALL', [`/hooks/${lane}`, `/hooks/${lane}/`], async ({ env: { incoming, outgoing } }) => {
-      const outcome = await receive(incoming, { lane, forge, secret }, () => {
-        if (incoming.headers.expect !== undefined) outgoing.writeContinue();
-      });
-      if (outcome === 'cut-short') return answer(400, 'The body was cut short.');
-      if ('refusal' in outcome) return refuse(outcome.refusal);
-      if (outcome.hint !== null) pass(lane, outcome.hint);
-      return answer(202, 'Accepted.');
+  app.on('ALL', ['/hooks/:lane', '/hooks/:lane/'], async ({ req, env: { incoming, outgoing } }) => {
+    const found = options.lanes().find(({ name }) => name === req.path.split('/')[2]);
+    if (!found || found.access.forge === 'git' || found.strategy === 'direct') return refuse(NO_SUCH_LANE);
+    const outcome = await receive(incoming, { lane: found.name, forge: found.access.forge, secret }, () => {
+      if (incoming.headers.expect !== undefined) outgoing.writeContinue();
     });
-  }
+    if (outcome === 'cut-short') return answer(400, 'The body was cut short.');
+    if ('refusal' in outcome) return refuse(outcome.refusal);
+    if (outcome.hint !== null) pass(found.name, outcome.hint);
+    return answer(202, 'Accepted.');
+  });
   app.notFound(() => refuse(NO_SUCH_LANE));
   app.onError((error) => {
     logger.error({ reason: error.message }, 'a webhook was lost');

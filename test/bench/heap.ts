@@ -39,7 +39,13 @@ const { engine } = world;
 const retention = { logsMs: Infinity, maxLogBytes: Infinity };
 const logs = createRunLogs({ dir: join(dir, 'logs'), retention, clock: systemClock });
 const address = { path: join(dir, 'lane.sock'), group: null };
-const server = await startRpcServer({ ...common, address, engine, onWake: ignore });
+const server = await startRpcServer({
+  ...common,
+  address,
+  engine,
+  control: { isDraining: false } as never,
+  onWake: ignore,
+});
 server.open();
 let heardSeq = 0;
 const client = await connect(address.path, { onEvent: ({ seq }) => (heardSeq = seq) });

@@ -68,7 +68,7 @@ async function hashing(gateCount: number) {
     const hashMs = await timed(() => inputs.hash([tree]));
     const savedMs =
       (await timed(() => whole.checkouts.prepare(...request))) -
-      (await timed(() => inputs.checkoutsFor('p0').prepare(...request)));
+      (await timed(() => inputs.sourcesFor('p0').checkouts.prepare(...request)));
     return { hashMs, savedMs };
   }
   const cold = await round(1);

@@ -2,13 +2,14 @@
 // Usage: npm run bench:memory [-- BYTES]. Exits 1 if a target is missed.
 import { once } from 'node:events';
 import { spawn } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { cliPath } from '../support/basics.ts';
 import { createOrigin } from '../support/origin.ts';
+import { megabytes } from '../support/process-stats.ts';
 
 const IDLE_TARGET_MB = 120;
 const FLOOD_TARGET_MB = 200;
@@ -19,11 +20,6 @@ const FLOODS = {
   'test output': `yes "$(printf '\\033[32mPASSED\\033[0m tests/test_orders.py::test_total[é-42] in 0.01s')"`,
   'one line': "tr '\\0' x < /dev/zero",
 };
-
-function megabytes(pid: number | undefined, field: 'VmRSS' | 'VmHWM') {
-  const kib = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1];
-  return Math.round((Number(kib) * 1024) / 1e6);
-}
 
 async function measure(flood: string, dir: string) {
   const origin = createOrigin(undefined, dir);

@@ -2,14 +2,14 @@ import { expect, test } from 'vitest';
 import { createWorld } from '../support/sim/world.ts';
 import { story } from './story.ts';
 
-test('a run on CI whose base moved to the same tree during a crash is called off, not repeated for ever', async () => {
+test('a run on CI whose base moved to the same tree during a crash goes on, and counts', async () => {
   const { people, site, daemon, told, until, end } = story({ forge: {}, gate: 'checks' });
   await people.enqueue([people.open([`bad/${site.suite.newTest()}`])]);
   await until(() => site.branches.size > 3);
   daemon.crash();
   site.move('main', site.graph.graft([site.tip], site.tip, 'An empty commit'));
   await end();
-  expect(told('gate').map(({ result }) => result)).toEqual(['cancelled', 'red', 'red', 'green', 'red']);
+  expect(told('gate').map(({ result }) => result)).toEqual(['red', 'red', 'green', 'red']);
 });
 
 test('a run that is called off after a crash does not count as the red that confirms a suspect', async () => {
@@ -17,9 +17,11 @@ test('a run that is called off after a crash does not count as the red that conf
   await people.enqueue([people.open([`bad/${site.suite.newTest()}`])]);
   await until(() => record().runs.length === 4);
   daemon.crash();
-  site.move('main', site.graph.graft([site.tip], site.tip, 'An empty commit'));
+  people.push('main');
   await end();
-  expect(told('gate').map(({ result }) => result)).toEqual(['red', 'red', 'green', 'cancelled', 'red']);
+  const results = told('gate').map(({ result }) => result);
+  expect(results.slice(0, 5)).toEqual(['red', 'red', 'green', 'cancelled', 'red']);
+  expect(told('failed')[0].seq).toBeGreaterThan(told('gate')[4].seq);
 });
 
 test('a run on CI is resumed after a crash while its candidate is current', async () => {

@@ -48,7 +48,7 @@ export function story({ k = 1, policy, forge, gate = 'scripted', suite, layout =
   });
   const people = teams[0] as People;
   const record = () => new LaneRecord(people.site, null);
-  const told = <Type extends LaneEvent['type']>(type: Type) => record().told(type);
+  const told = <Type extends LaneEvent['type']>(...types: Type[]) => record().told(...types);
 
   async function until(holds: () => unknown) {
     const reached = await world.clock.runUntil(() => Boolean(holds()), 3_600_000);

@@ -63,7 +63,6 @@ export async function openGate(
   const gate = await createCommandGate({
     settings: gateSettings(dir, settings),
     dir: join(state, 'gate'),
-    hidden: [state],
     minFreeDiskBytes: 0,
     whenUnsandboxed: 'refuse',
     checkouts: {
@@ -82,6 +81,7 @@ export async function openGate(
     clock: systemClock,
     logger: { debug: ignore, info: ignore, error: ignore, warn: (_, message) => void warnings.push(message) },
     ...options,
+    hidden: () => options.hidden ?? [state],
   });
 
   async function run(

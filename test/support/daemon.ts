@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import type { EventOf, LaneEvent } from '../../src/domain/events.ts';
@@ -78,6 +78,14 @@ export function daemonSite({ config = {}, lane = {}, gate = {}, dir = scratchDir
     return Object.assign(daemon, { call, events, event, enqueue });
   }
 
+  /** Rewrites the configuration, and returns it. */
+  function edit(change: (config) => unknown) {
+    const written = JSON.parse(readFileSync(configFile, 'utf8'));
+    change(written);
+    writeFileSync(configFile, JSON.stringify(written, null, 2));
+    return written;
+  }
+
   const cli = (...args: string[]) => command(args).result();
-  return { dir, origin, socket, configFile, start, client, command, cli };
+  return { dir, origin, socket, configFile, start, client, command, cli, edit };
 }

@@ -70,6 +70,7 @@ export async function serveEngine(
   const server = await startRpcServer({
     address: { path, group },
     engine,
+    control: { isDraining: false } as never,
     onWake() {},
     secrets,
     clock,

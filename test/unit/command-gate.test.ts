@@ -51,7 +51,14 @@ test('kept files that outgrow their limit are dropped', async () => {
   const dir = scratchDir();
   const logger = recordingLogger();
   const limits = { waitingSets: 1, setBytes: 100_000 };
-  const kept = createKept({ dir: join(dir, 'kept'), paths: ['deps'], sandboxed: false, logger, limits });
+  const kept = createKept({
+    dir: join(dir, 'kept'),
+    paths: ['deps'],
+    sandboxed: false,
+    inTurn: (work) => work(),
+    logger,
+    limits,
+  });
   const carried = [];
   for (const bytes of [10, 200_000, 10]) {
     const run = { dir: scratchDir(), slot: 0, checkout: plainCheckout(scratchDir()) };
@@ -59,7 +66,7 @@ test('kept files that outgrow their limit are dropped', async () => {
     carried.push(existsSync(join(run.checkout.path, 'deps')));
     writeFileSync(join(run.checkout.path, 'deps'), randomBytes(bytes));
     await restored.setAside('tree' as TreeHash);
-    await kept.landed('tree' as TreeHash);
+    await kept.landed(['tree' as TreeHash]);
   }
   expect(carried).toEqual([false, true, false]);
   expect(logger.lines).toMatchObject([{ level: 'warn' }]);

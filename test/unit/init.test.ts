@@ -31,10 +31,13 @@ const unit = readFileSync(join(projectRoot, 'systemd/merge-lane.service'), 'utf8
 const added = (text: string) =>
   text.split('\n').filter((line) => !unit.includes(line) && !line.startsWith('#'));
 
-test('a system-wide installation changes only the start of the service', () => {
+test('a system-wide installation changes only the commands of the service', () => {
   expect(
     added(renderService(unit, { node: '/usr/bin/node', packageDir: '/opt/lane', config: '/etc/lane.yaml' })),
-  ).toEqual(['ExecStart=/usr/bin/node /opt/lane/dist/src/cli/main.js serve --config /etc/lane.yaml']);
+  ).toEqual([
+    'ExecStart=/usr/bin/node /opt/lane/dist/src/cli/main.js serve --config /etc/lane.yaml',
+    'ExecReload=/usr/bin/node /opt/lane/dist/src/cli/main.js reload --socket /run/merge-lane/lane.sock',
+  ]);
 });
 
 test('an installation under a home is shown to the service, with its odd characters quoted', () => {
@@ -46,6 +49,7 @@ test('an installation under a home is shown to the service, with its odd charact
   expect(added(renderService(unit, installation))).toEqual([
     'ExecStart=/home/op/node/bin/node /home/op/node_modules/merge-lane/dist/src/cli/main.js serve --config "/home/op/my 100%% $$lane.yaml"',
     expect.stringMatching(/^Environment=PATH=\/home\/op\/node\/bin:/),
+    expect.stringMatching(/^ExecReload=\/home\/op\/node\/bin\/node \S+main.js reload /),
     'ProtectHome=tmpfs',
     'BindReadOnlyPaths=/home/op/node /home/op/node_modules "/home/op/my 100%% $lane.yaml"',
   ]);

@@ -68,7 +68,15 @@ const LANE_FOLDERS = [
   'sync',
   'views',
 ];
-const LANE_WIRING = ['control.ts', 'direct-lane.ts', 'engine.ts', 'lane.ts', 'lifecycle.ts', 'locate.ts'];
+const LANE_WIRING = [
+  'control.ts',
+  'direct-lane.ts',
+  'engine.ts',
+  'handle.ts',
+  'lane.ts',
+  'lifecycle.ts',
+  'locate.ts',
+];
 
 test("the lane's folders import each other in one order, and never the files that wire them", () => {
   const partOf = (path: string) => path.split('/')[2];

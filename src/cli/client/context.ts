@@ -9,8 +9,15 @@ import { findSocket } from './find-socket.ts';
 
 /** A daemon that hangs must not hang a monitor too. */
 const QUICK_DEADLINE_MS = 30_000;
-/** These may have to fetch from the repository. */
-const MAY_BE_SLOW = ['lane.batch', 'lane.plan', 'lane.audit', 'lane.request_merge'];
+/** These may have to fetch from the repository, or wait for a landing or a run. */
+const MAY_BE_SLOW = [
+  'lane.batch',
+  'lane.plan',
+  'lane.audit',
+  'lane.request_merge',
+  'lane.reload',
+  'lane.drain',
+];
 const NOT_REFUSALS = ['unreachable', 'shutting_down', 'internal_error'];
 
 interface CommonOptions {
@@ -29,6 +36,8 @@ export interface ClientContext {
   readonly call: LaneClient['call'];
   readonly callUntyped: LaneClient['callUntyped'];
   hangUp(): void;
+  /** Resolves when the daemon has closed the connection. */
+  untilClosed(): Promise<unknown>;
   /** Prints the value with `--json`, else the lines, which must be safe for a terminal. */
   show(value: unknown, lines: () => readonly string[]): void;
 }
@@ -50,6 +59,7 @@ function report(error: unknown): number {
   const hint = error instanceof RpcError && error.code === 'lane_required' ? 'Add --lane NAME.' : '';
   const lines = [`merge-lane: ${asSentence(messageOf(error))}`, remedy, hint].filter((line) => line !== '');
   process.stderr.write(`${safeText(lines.join('\n'))}\n`);
+  if (error instanceof RpcError && error.code === 'invalid_config') return EXIT.usage;
   return error instanceof RpcError && !NOT_REFUSALS.includes(error.code) ? EXIT.refused : exitCodeOf(error);
 }
 
@@ -90,6 +100,7 @@ export async function withDaemon(
       call: callUntyped as LaneClient['call'],
       callUntyped,
       hangUp,
+      untilClosed: async () => client?.closed,
       show: (value, lines) => (json ? output.json(value) : output.print(lines().join('\n'))),
     });
     await output.drained();

@@ -12,7 +12,10 @@ async function configuredSocket(file: string, env: NodeJS.ProcessEnv): Promise<s
     import('../../config/document.ts'),
     import('../../config/paths.ts'),
   ]);
-  const { data: config } = SocketKey.safeParse(readDocument(file).data);
+  const { data } = readDocument(file);
+  // This throws, with each line that is not YAML.
+  if (data === undefined) (await import('../../config/load.ts')).openConfig(file, env);
+  const { data: config } = SocketKey.safeParse(data);
   if (config) return resolvePath(config.socket, { dir: dirname(file), env });
   throw new UsageError(
     `Cannot read \`socket\` from ${file}.`,

@@ -18,10 +18,12 @@ function talks<Options>(
   command: Command,
   examples: readonly string[],
   load: () => Promise<(context: ClientContext, args: string[], options: Options) => Promise<number>>,
+  { takesLane = true } = {},
 ): void {
   const heading = examples.length === 1 ? 'Example' : 'Examples';
+  if (takesLane)
+    command.option('--lane <name>', "the lane, where the daemon has several and no PR's URL names it");
   command
-    .option('--lane <name>', "the lane, where the daemon has several and no PR's URL names it")
     .option('--json', 'print JSON, one value a line')
     .option(
       '--socket <path>',
@@ -85,6 +87,24 @@ export function registerClientCommands(program: Command): void {
     add('resume', 'End a pause.').addOption(allLanes()),
     ['resume --lane app', 'resume --all'],
     async () => (await controls()).resume,
+  );
+  talks(
+    add(
+      'reload',
+      'Have the daemon read its configuration again. A file with errors changes nothing, and exits 64.',
+    ),
+    ['reload'],
+    async () => (await import('../client/daemon.ts')).reload,
+    { takesLane: false },
+  );
+  talks(
+    add('drain', 'Start no more runs, land what passes, and stop the daemon.').option(
+      '--timeout <duration>',
+      'stop after this long, whatever is still running (default: wait)',
+    ),
+    ['drain', 'drain --timeout 30m'],
+    async () => (await import('../client/daemon.ts')).drain,
+    { takesLane: false },
   );
   talks(
     add('watch', 'Print events as they happen, through restarts of the daemon.').option(

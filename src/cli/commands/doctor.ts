@@ -3,8 +3,9 @@ import type { DoctorOptions } from '../doctor/doctor.ts';
 
 const AFTER = `
 It checks git, the disk and the socket, and for each lane the remote, the token's rights, the
-branch's rules, what they ask of a commit, the signing key and the sandbox. It changes nothing
-and runs no tests. Run it as the daemon's user.
+branch's rules, what they ask of a commit, the signing key and the sandbox. On Nomad it runs
+one trivial job. It changes nothing and runs no tests.
+Run it as the daemon's user.
 It exits 3 if a check fails; a warning does not count.
 
 Example:

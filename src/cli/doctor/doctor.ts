@@ -2,11 +2,11 @@ import { loadConfig } from '../../config/load.ts';
 import { createLogger } from '../../daemon/logger.ts';
 import { systemClock } from '../../daemon/system-clock.ts';
 import { createSecrets } from '../../domain/redaction.ts';
+import { counted } from '../../domain/sentences.ts';
 import { EXIT } from '../exit-codes.ts';
 import { checkNotStopped, untilInterrupted } from '../interrupt.ts';
 import type { Colours } from '../text/colours.ts';
 import { createOutput } from '../text/output.ts';
-import { counted } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { type Finding, ok } from './finding.ts';
 import { examineLane } from './lane.ts';
@@ -52,7 +52,8 @@ async function examineUntil(stop: AbortSignal, options: DoctorOptions): Promise<
     ok('configuration', `${options.config} has ${counted(settings.lanes.length, 'lane')}`),
     ...(await examineMachine(settings)),
   ]);
-  for (const lane of settings.lanes) report(lane.name, await examineLane(lane, tools, stop));
+  for (const lane of settings.lanes)
+    report(lane.name, await examineLane(lane, settings.workers, tools, stop));
 
   const failures = all.filter(({ result }) => result === 'failed').length;
   if (options.json)

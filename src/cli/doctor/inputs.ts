@@ -8,9 +8,8 @@ import {
   matcherOf,
   seesWholeTree,
 } from '../../domain/inputs.ts';
-import { firstOf } from '../../domain/sentences.ts';
+import { counted, firstOf } from '../../domain/sentences.ts';
 import type { LaneSettings } from '../../domain/settings.ts';
-import { counted } from '../text/phrases.ts';
 import { type Finding, ok, warning } from './finding.ts';
 
 const LISTED = 20;

@@ -6,7 +6,7 @@ import { shortSha } from '../../domain/ids.ts';
 import { isPlain } from '../../domain/inputs.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import { lastOfEach } from '../../domain/lists.ts';
-import type { CommandGateSettings, LaneSettings } from '../../domain/settings.ts';
+import type { CommandGateSettings, LaneSettings, WorkerSettings } from '../../domain/settings.ts';
 import { checkNotStopped, unlessStopped } from '../interrupt.ts';
 import { UNREADABLE_HOOKS } from './commits.ts';
 import { attempt, type Finding, failed, ok, warning } from './finding.ts';
@@ -80,7 +80,7 @@ async function checkSigningKey(file: string, { env }: Tools): Promise<Finding> {
 /** One command gate for each way in which the lane confines a PR's code. */
 function sandboxedCommands(lane: LaneSettings): CommandGateSettings[] {
   const all = lane.gates.flatMap(({ settings }, at) =>
-    settings.kind === 'command' ? settings : at === 0 ? (resolverAsGate(lane) ?? []) : [],
+    settings.kind === 'command' && !settings.nomad ? settings : at === 0 ? (resolverAsGate(lane) ?? []) : [],
   );
   return lastOfEach(all, ({ sandbox, network, mounts, setup }) =>
     JSON.stringify([sandbox, network, mounts, setup === null]),
@@ -91,7 +91,7 @@ function sandboxedCommands(lane: LaneSettings): CommandGateSettings[] {
 function resolverAsGate({ resolve, resolverSandbox }: LaneSettings): CommandGateSettings | null {
   const rule = resolve.find((each) => each.kind === 'run');
   if (rule === undefined) return null;
-  const nothingElse = { setup: null, teardown: null, operatorDir: '/', keep: [], junit: [] };
+  const nothingElse = { setup: null, teardown: null, operatorDir: '/', keep: [], junit: [], nomad: null };
   return {
     ...resolverSandbox,
     ...nothingElse,
@@ -112,7 +112,32 @@ async function checkSandbox(gate: CommandGateSettings, tools: Tools): Promise<Fi
   );
 }
 
-export async function examineLane(lane: LaneSettings, tools: Tools, stop: AbortSignal): Promise<Finding[]> {
+/** One job for each way in which the lane uses a cluster. */
+async function checkClusters(
+  { gates }: LaneSettings,
+  workers: WorkerSettings | null,
+  tools: Tools,
+  stop: AbortSignal,
+): Promise<Finding[]> {
+  const remote = gates.flatMap(({ settings }) =>
+    settings.kind === 'command' && settings.nomad ? settings : [],
+  );
+  const findings: Finding[] = [];
+  for (const gate of lastOfEach(remote, ({ nomad, sandbox, network }) =>
+    JSON.stringify([nomad, sandbox, network]),
+  )) {
+    const { examineNomad } = await import('./nomad.ts');
+    findings.push(...[await attempt('nomad', () => examineNomad(gate, workers, tools, stop))].flat());
+  }
+  return findings;
+}
+
+export async function examineLane(
+  lane: LaneSettings,
+  workers: WorkerSettings | null,
+  tools: Tools,
+  stop: AbortSignal,
+): Promise<Finding[]> {
   const { strategy, access, commit } = lane;
   if (strategy === 'direct')
     return [ok('strategy', 'direct: the lane stands aside, so there is nothing to check')];
@@ -124,5 +149,6 @@ export async function examineLane(lane: LaneSettings, tools: Tools, stop: AbortS
   const sandboxes: Finding[] = [];
   for (const command of sandboxedCommands(lane))
     sandboxes.push(await attempt('sandbox', () => checkSandbox(command, tools)));
-  return [repository, key, lastOfEach(sandboxes, ({ detail }) => detail)].flat();
+  const clusters = await checkClusters(lane, workers, tools, stop);
+  return [repository, key, lastOfEach([...sandboxes, ...clusters], ({ detail }) => detail)].flat();
 }

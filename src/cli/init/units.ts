@@ -27,13 +27,19 @@ function replaceLine(unit: string, key: string, lines: readonly string[]): strin
 /** The packaged service, made to start this very installation. */
 export function renderService(unit: string, { node, packageDir, config }: Installation): string {
   const bin = dirname(node);
-  const args = [`${packageDir}/dist/src/cli/main.js`, 'serve', '--config', config];
-  const start = `ExecStart=${[node, ...args.map((arg) => arg.replaceAll('$', '$$$$'))].map(word).join(' ')}`;
+  const command = (...args: string[]): string =>
+    [node, ...[`${packageDir}/dist/src/cli/main.js`, ...args].map((arg) => arg.replaceAll('$', '$$$$'))]
+      .map(word)
+      .join(' ');
   // Gates find npm beside node.
   const path = SYSTEM_PATH.includes(bin)
     ? []
     : [`Environment=${word(`PATH=${[bin, ...SYSTEM_PATH].join(':')}`)}`];
-  const started = replaceLine(unit, 'ExecStart', [start, ...path]);
+  const reloads = unit.replace(/^ExecReload=\S+/m, () => `ExecReload=${command()}`);
+  const started = replaceLine(reloads, 'ExecStart', [
+    `ExecStart=${command('serve', '--config', config)}`,
+    ...path,
+  ]);
 
   // In a project's node_modules, the dependencies lie beside the package.
   const code = packageDir.replace(/(\/node_modules)\/.*/, '$1');

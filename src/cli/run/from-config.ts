@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { type ConfigFile, openConfig } from '../../config/load.ts';
 import { resolvePath, type Surroundings } from '../../config/paths.ts';
 import { privatePaths } from '../../config/private-paths.ts';
-import { valueAt } from '../../config/problems.ts';
+import { isKeys, valueAt } from '../../config/problems.ts';
 import { UsageError } from '../../domain/errors.ts';
 import type { PrId } from '../../domain/ids.ts';
 import { parseAddress } from '../../domain/repo-address.ts';
@@ -15,7 +15,7 @@ import {
   type RunSettings,
   withOneLane,
 } from './options.ts';
-import { comesFromFlag, isKeys, withFlags } from './overrides.ts';
+import { comesFromFlag, withFlags } from './overrides.ts';
 
 interface Request {
   readonly options: RunOptions & { readonly config: string };

@@ -1,12 +1,8 @@
-import { type KeyPath, startsWith, valueAt } from '../../config/problems.ts';
+import { isKeys, type KeyPath, startsWith, valueAt } from '../../config/problems.ts';
 import { CHECKS_GATE_KEYS, COMMAND_GATE_KEYS, SANDBOX_KEYS } from '../../config/schema.ts';
 import type { FlagKeys, Keys } from './options.ts';
 
 // Lays the flags over a file's data, which is not yet checked and so may have any shape.
-
-export function isKeys(value: unknown): value is Keys {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 function given(keys: Keys): Keys {
   return Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));

@@ -1,6 +1,7 @@
+import { counted } from '../../domain/sentences.ts';
 import type { BatchView, LaneStatus } from '../../domain/views.ts';
 import type { Colours } from '../text/colours.ts';
-import { counted, formatDuration, prList, prsOrBase } from '../text/phrases.ts';
+import { formatDuration, prList, prsOrBase } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 
 interface Moment {

@@ -1,9 +1,9 @@
 import { prName, type RunId, shortSha } from '../../domain/ids.ts';
-import { asSentence } from '../../domain/sentences.ts';
+import { counted, asSentence } from '../../domain/sentences.ts';
 import type { Colours } from '../text/colours.ts';
 import { describeFailure } from '../text/describe-event.ts';
 import { excerptLines, missingInputsLines } from '../text/excerpt.ts';
-import { counted, formatDuration } from '../text/phrases.ts';
+import { formatDuration } from '../text/phrases.ts';
 import { safeLine } from '../text/safe-text.ts';
 import { table } from '../text/table.ts';
 import { readLogTail } from './log-tail.ts';

@@ -3,7 +3,7 @@ import { prName, shortSha } from '../../domain/ids.ts';
 import { gateLabel, inGate } from '../../domain/inputs.ts';
 import { missingInputsAdvice } from '../../domain/missing-inputs.ts';
 import { howResolved, type Resolution } from '../../domain/resolution.ts';
-import { asSentence } from '../../domain/sentences.ts';
+import { asSentence, firstOf } from '../../domain/sentences.ts';
 import { namesTests } from '../../domain/verdicts.ts';
 import { type Colours, NO_COLOURS } from './colours.ts';
 import { formatDuration, listed, prList, prsOrBase } from './phrases.ts';
@@ -111,6 +111,8 @@ function parts(event: LaneEvent): [label: string, tone: Tone, text: string] {
     case 'paused':
     case 'resumed':
       return [event.type, 'yellow', event.reason];
+    case 'reloaded':
+      return [event.type, 'yellow', firstOf(8, event.changed)];
     case 'outcome':
       return [event.type, 'dim', event.summary];
     default:

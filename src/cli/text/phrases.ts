@@ -18,11 +18,6 @@ export function formatDuration(durationMs: number): string {
   return `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
-/** `1 PR`, `3 PRs`. */
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 /** `a, b, c and 4 more`, safe for a terminal. `total` is for a list that was already cut short. */
 export function listed(items: readonly string[], total = items.length): string {
   return firstOf(LISTED, items.slice(0, LISTED).map(safeLine), total);

@@ -1,9 +1,9 @@
 import { type PrId, prName, shortSha } from '../../domain/ids.ts';
-import { asSentence } from '../../domain/sentences.ts';
+import { counted, asSentence } from '../../domain/sentences.ts';
 import type { PlanView } from '../../domain/views.ts';
 import type { Colours } from './colours.ts';
 import { describeResolutions } from './describe-event.ts';
-import { counted, listed, prsOrBase } from './phrases.ts';
+import { listed, prsOrBase } from './phrases.ts';
 import { gateRows } from './render-gates.ts';
 import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';

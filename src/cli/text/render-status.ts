@@ -1,11 +1,11 @@
 import { prName, shortSha } from '../../domain/ids.ts';
-import { asSentence } from '../../domain/sentences.ts';
+import { counted, asSentence } from '../../domain/sentences.ts';
 import type { BatchView, LaneStatus, RowReport, RowState, RowView } from '../../domain/views.ts';
 import type { Result } from '../../rpc/methods.ts';
 import type { Colours } from './colours.ts';
 import { describeEvent } from './describe-event.ts';
 import { excerptLines, missingInputsLines } from './excerpt.ts';
-import { counted, formatAge, formatDuration, prsOrBase } from './phrases.ts';
+import { formatAge, formatDuration, prsOrBase } from './phrases.ts';
 import { gateRows } from './render-gates.ts';
 import { safeLine } from './safe-text.ts';
 import { table } from './table.ts';

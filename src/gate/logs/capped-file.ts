@@ -63,8 +63,8 @@ export async function openCappedFile(file: string, limitBytes: number): Promise<
     roomBytes = pieceBytes;
   }
 
-  async function write(text: string): Promise<void> {
-    let rest = Buffer.from(text);
+  async function write(text: string | Uint8Array): Promise<void> {
+    let rest = Buffer.isBuffer(text) ? text : Buffer.from(text);
     while (rest.length > 0) {
       if (roomBytes <= 0) await startPiece();
       const length = piece < 0 ? nextBoundary(rest, roomBytes) : Math.min(rest.length, roomBytes);

@@ -43,8 +43,13 @@ function runsWith(suffix: string, names: readonly string[]): RunId[] {
     .filter((runId) => RUN_ID.test(runId));
 }
 
-export function createRunLogs(options: RunLogsOptions): RunLogs {
-  const { dir, retention, clock, limitBytes = LIMITS.gateLogBytes, remembered = REMEMBERED_LOGS } = options;
+export interface RetainedLogs extends RunLogs {
+  setRetention(retention: Retention): Promise<void>;
+}
+
+export function createRunLogs(options: RunLogsOptions): RetainedLogs {
+  let { retention } = options;
+  const { dir, clock, limitBytes = LIMITS.gateLogBytes, remembered = REMEMBERED_LOGS } = options;
   const writing = new Set<RunId>();
   // A listing must not overlap a change, or a log would be counted twice.
   const turns = new PQueue({ concurrency: 1 });
@@ -139,5 +144,6 @@ export function createRunLogs(options: RunLogsOptions): RunLogs {
     }
   }
 
-  return { open: openLog, read, pathOf };
+  const setRetention = (next: Retention): Promise<void> => keepBooks(async () => void (retention = next));
+  return { open: openLog, read, pathOf, setRetention };
 }

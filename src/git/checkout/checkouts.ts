@@ -19,35 +19,56 @@ import { UnfitTree } from './read-tree.ts';
 import type { Tree } from './submodules.ts';
 import { checkOut } from './work-tree.ts';
 
-type Request = Parameters<Checkouts['prepare']>[0] & {
+export interface Wanted {
+  readonly commit: CommitSha;
+  readonly base: CommitSha;
   /** A commit with only some of the files, to check out in its place. */
-  readonly part?: CommitSha;
-};
+  readonly part?: CommitSha | undefined;
+}
+
+type Request = Wanted & { readonly slot: number };
+
+export interface CheckoutSetup {
+  readonly dir: string;
+  readonly link: Link;
+  readonly modules: Modules;
+  readonly tags: Pick<Tags, 'read'>;
+  /** The lane's branch, once it is known. */
+  readonly branch: () => string | null;
+  readonly clock: Clock;
+}
+
+export function topTree(
+  setup: CheckoutSetup,
+  { commit, base, part }: Wanted,
+  root: string,
+  signal: AbortSignal,
+): Tree {
+  const link = { ...setup.link, signal };
+  return {
+    link,
+    root,
+    commit: part ?? commit,
+    depth: 0,
+    base: { commit: base, branch: setup.branch() },
+    tags: () => setup.tags.read(link),
+    trusted: async () => base,
+  };
+}
 
 export interface Slots extends Checkouts {
   prepare(request: Request, signal: AbortSignal): Promise<Checkout>;
   removeUnused(forMs: number): Promise<void>;
 }
 
-export function createCheckouts(setup: {
-  dir: string;
-  link: Link;
-  modules: Modules;
-  tags: Tags;
-  /** The lane's branch, once it is known. */
-  branch: () => string | null;
-  clock: Clock;
-}): Slots {
+export function createCheckouts(setup: CheckoutSetup): Slots {
   const { dir, modules, clock } = setup;
   const { store } = setup.link;
   // A cancelled preparation may still be ending when the slot's next one starts.
   const inTurn = createKeyedLock();
 
-  async function fill(
-    slotDir: string,
-    { commit, base, part }: Request,
-    signal: AbortSignal,
-  ): Promise<Checkout> {
+  async function fill(slotDir: string, request: Request, signal: AbortSignal): Promise<Checkout> {
+    const { commit, base, part } = request;
     signal.throwIfAborted();
     const rebuilds = store.rebuilds();
     store.expectSound(rebuilds);
@@ -59,16 +80,7 @@ export function createCheckouts(setup: {
     // The lane tests the base alone when runs have failed, and damage that only the gate's git meets may be why.
     const checksHealth = commit === base && !part;
     const job = { slotDir, startedNs, folderMode, checksHealth, withGit: !part, modules, clock, signal };
-    const link = { ...setup.link, signal };
-    const tree: Tree = {
-      link,
-      root,
-      commit: part ?? commit,
-      depth: 0,
-      base: { commit: base, branch: setup.branch() },
-      tags: () => setup.tags.read(link),
-      trusted: async () => base,
-    };
+    const tree = topTree(setup, request, root, signal);
     const repositories = await checkOut(job, tree).finally(() => store.expectSound(rebuilds));
     const gitData = [...new Set(repositories.flatMap((repository) => repository.gitData))];
     return { path: root, gitData, ...fileTimes(root, repositories, join(slotDir, 'clock')) };

@@ -82,7 +82,7 @@ export async function hideFromStatus(git: Plumbing, root: string, paths: readonl
   });
 }
 
-async function findPointers({ link, root }: Tree, index: string): Promise<LfsFile[]> {
+export async function findPointers({ link, root }: Tree, index: string): Promise<LfsFile[]> {
   const { git } = link.store;
   const listed = await git.bytes(['ls-files', '--stage', '-z', '--', ':(attr:filter=lfs)'], {
     cwd: root,

@@ -29,7 +29,7 @@ const NO_SUCH_OBJECT =
 /** The server answered for one object, but not that it lacks it. */
 const MAY_PASS = /\[(401|403|408|5\d\d)\]/;
 
-export function objectPath({ store }: Link, oid: string): string {
+export function objectPath({ store }: Pick<Link, 'store'>, oid: string): string {
   return join(store.git.gitDir, 'lfs/objects', oid.slice(0, 2), oid.slice(2, 4), oid);
 }
 

@@ -44,7 +44,7 @@ export async function checkOut(job: Job, tree: Tree): Promise<CheckedOut[]> {
 }
 
 /** All that a PR has of a submodule is its commit, so that is at fault for whatever is wrong inside. */
-function inSubmodule(path: string, error: unknown): unknown {
+export function inSubmodule(path: string, error: unknown): unknown {
   if (!(error instanceof CandidateFault)) return error;
   const Fault = error instanceof UnfitTree ? UnfitTree : CandidateFault;
   return new Fault(`In the submodule ${JSON.stringify(path)}: ${error.message}`, error.remedy, [path]);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Built } from '../../domain/candidates.ts';
+import { asSeen, type Built } from '../../domain/candidates.ts';
 import type { Commit } from '../../domain/commits.ts';
 import type { GateName } from '../../domain/inputs.ts';
 import { chooseLanding, type Landing, type LandingConfig } from '../../domain/landing-mode.ts';
@@ -26,6 +26,7 @@ export class BranchTracker {
   readonly #deps: Deps;
   #name: string | null;
   #tip: Tip | null = null;
+  #firstTip: Tip | null = null;
   #epoch = 0;
   /** For each gate, the last epoch that changed its inputs. */
   readonly #epochs = new Map<GateName, number>();
@@ -78,6 +79,15 @@ export class BranchTracker {
     return digest === current.digest ? null : `${this.#name} now requires other checks`;
   }
 
+  /** For a resumed run: whether the branch had gone another way, and not by a landing, when it was first read. */
+  movedAwayFrom(built: Pick<Built, 'candidate' | 'scope'>): boolean {
+    const gate = this.#deps.gates.named(built.scope?.gate);
+    const first = this.#firstTip?.inputs(gate.name);
+    if (first === undefined || gate.certificates.get(first)) return false;
+    const { tree, steps } = asSeen(built);
+    return tree !== first && steps.every(({ treeBefore }) => treeBefore !== first);
+  }
+
   async resolveName(): Promise<string> {
     this.#name ??= await this.#deps.remote.defaultBranch();
     return this.#name;
@@ -99,7 +109,8 @@ export class BranchTracker {
   }
 
   moveTo(_lock: LockHeld, tip: Tip, { planned }: { planned: boolean }): void {
-    if (!planned) {
+    this.#firstTip ??= tip;
+    if (!planned && this.#tip) {
       this.#epoch += 1;
       for (const { name } of this.#deps.gates.all)
         if (tip.inputs(name) !== this.#tip?.inputs(name)) this.#epochs.set(name, this.#epoch);

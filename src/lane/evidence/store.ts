@@ -12,7 +12,7 @@ import {
   type Run,
   type RunOutcome,
 } from '../../domain/runs.ts';
-import { type TimeLimit, type TimeLimits, timeLimits, wasTooShort } from '../../domain/time-limits.ts';
+import { type TimeLimits, timeLimits, wasTooShort } from '../../domain/time-limits.ts';
 import { namedTests } from '../../domain/verdicts.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Gate } from '../../ports/gate.ts';
@@ -23,8 +23,6 @@ import type { Learning } from './learning.ts';
 
 // A red run's row may wait for weeks, and the greens since then must not all stay in memory.
 const SPARE_GREENS = 256;
-
-type NewRun = Run & { readonly limit: TimeLimit };
 
 interface Deps {
   readonly store: Pick<LaneStore, 'runs' | 'nextId'>;
@@ -42,26 +40,22 @@ interface Deps {
 
 /** One gate's runs and probes that still say something about a waiting row. What the others showed goes to `Learning`. */
 export class EvidenceStore {
+  /** The runs that were unfinished when the lane began. */
+  readonly interrupted: readonly Run[];
   readonly #deps: Deps;
   #ended: EndedRun[];
   #probes: EndedRun[] = [];
-  #interrupted: Run[];
 
   constructor(deps: Deps) {
     const { live } = deps;
     this.#deps = deps;
     this.#ended = live.filter(hasEnded).toSorted((a, b) => a.end.seq - b.end.seq);
-    this.#interrupted = live.filter((run) => !hasEnded(run));
+    this.interrupted = live.filter((run) => !hasEnded(run));
   }
 
   /** Oldest first. After `prune`, only the greens and reds that count. */
   get ended(): readonly EndedRun[] {
     return this.#ended;
-  }
-
-  /** The runs that the last process left unfinished. */
-  get interrupted(): readonly Run[] {
-    return this.#interrupted;
   }
 
   /** Oldest first. They are quick to repeat, so a restart forgets them. */
@@ -73,29 +67,20 @@ export class EvidenceStore {
     return timeLimits(this.#deps.adapter.timeout, this.#deps.learning.history.greensMs);
   }
 
-  /** Records a new run, or takes up the interrupted run of the same commit. */
-  begin(request: Pick<NewRun, 'candidate' | 'scope' | 'batchId' | 'limit' | 'probe'>): {
-    run: NewRun;
-    resumed: boolean;
-  } {
+  begin(request: Pick<Run, 'candidate' | 'scope' | 'batchId' | 'slot' | 'limit' | 'probe'>): Run {
     const { store, journal, certificates, clock } = this.#deps;
-    const { candidate, limit } = request;
-    const { digest } = certificates;
-    const earlier = this.#interrupted.find(
-      (run) => run.candidate.commit === candidate.commit && run.digest === digest,
-    );
-    const begun = journal.atomically(() => {
-      const start = earlier ?? {
+    return journal.atomically(() => {
+      const run = {
         id: `run-${store.nextId('run')}`,
         startedSeq: journal.lastSeq,
         startedAtMs: clock.nowMs(),
+        ...request,
+        digest: certificates.digest,
+        end: null,
       };
-      const run = { ...start, ...request, limit: earlier?.limit ?? limit, digest, end: null };
       store.runs.save(run);
-      return { run, resumed: earlier !== undefined };
+      return run;
     });
-    this.#interrupted = this.#interrupted.filter((run) => run !== earlier);
-    return begun;
   }
 
   /** Records how a run ended. For a green or a red of the whole gate, `onJudged` is called inside the same transaction. */
@@ -126,7 +111,6 @@ export class EvidenceStore {
     });
     if (isJudged) this.#ended.push(ended);
     if (run.probe && verdict.result !== 'cancelled') this.#probes.push(ended);
-    this.#interrupted = this.#interrupted.filter(({ id }) => id !== run.id);
   }
 
   /** Gives a green run's inputs their certificate. Tests that failed on the same inputs before are flakes. */

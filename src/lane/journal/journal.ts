@@ -101,9 +101,12 @@ export class Journal {
     this.#openBatches.delete(id);
   }
 
+  /** Those that an earlier process left open. */
   unclosedBatches(): [BatchId, RowId[]][] {
     const notes = [...this.#store.notes.list(OPEN_BATCH)];
-    return notes.map(([key, members]) => [key.slice(OPEN_BATCH.length), members as RowId[]]);
+    return notes
+      .map(([key, members]): [BatchId, RowId[]] => [key.slice(OPEN_BATCH.length), members as RowId[]])
+      .filter(([id]) => !this.#openBatches.has(id));
   }
 
   #set(patch: Partial<LaneState>): void {

@@ -18,23 +18,24 @@ interface Deps {
   readonly rowsInDoubt: () => ReadonlySet<RowId>;
   /** Asked when the caller that requested a merge is gone. */
   readonly controlPlane: Authorizer | undefined;
+  /** Who asked for each row. It lasts through a reload. */
+  readonly callers: Map<RowId, Authorizer>;
 }
 
 /** Asks whoever requested a row's merge whether they still want it. No answer counts as a no. */
 export class Authorizations {
   readonly #deps: Deps;
-  readonly #callers = new Map<RowId, Authorizer>();
 
   constructor(deps: Deps) {
     this.#deps = deps;
   }
 
   remember(row: RowId, caller: Authorizer): void {
-    this.#callers.set(row, caller);
+    this.#deps.callers.set(row, caller);
   }
 
   forget(row: RowId): void {
-    this.#callers.delete(row);
+    this.#deps.callers.delete(row);
   }
 
   /** `interruption` is checked during the wait, so that a silent caller cannot hold up a pause or a hotfix. */
@@ -72,7 +73,8 @@ export class Authorizations {
     const answerOf = (authorizer: Authorizer | undefined): Promise<Authorization | null> =>
       authorizer && !signal.aborted ? authorizer(request, signal).catch(() => null) : Promise.resolve(null);
     for (let attempt = 0; !signal.aborted; attempt++) {
-      const answer = (await answerOf(this.#callers.get(row))) ?? (await answerOf(this.#deps.controlPlane));
+      const answer =
+        (await answerOf(this.#deps.callers.get(row))) ?? (await answerOf(this.#deps.controlPlane));
       if (answer) return answer;
       await this.#deps.clock.sleep(backoffMs(attempt, 250, 5000), signal);
     }

@@ -2,11 +2,9 @@ import assert from 'node:assert/strict';
 import type { Assignment } from '../../domain/assignments.ts';
 import { proofAgainst } from '../../domain/evidence.ts';
 import { testFailure } from '../../domain/failure-report.ts';
-import { prName, type RowId } from '../../domain/ids.ts';
-import { describeRow, goesAlone, isFinal, needsAction, type Row } from '../../domain/rows.ts';
-import type { Run } from '../../domain/runs.ts';
+import { type BatchId, prName, type RowId } from '../../domain/ids.ts';
+import { describeRow, isFinal, needsAction, type Row } from '../../domain/rows.ts';
 import type { Batch } from '../batch/batch.ts';
-import { abandonInterrupted, type RecoveryDeps } from '../batch/recovery.ts';
 import type { Withdrawals } from '../queue/built-on.ts';
 import type { Dependencies } from '../queue/dependencies.ts';
 import { acrossGates } from './across-gates.ts';
@@ -29,7 +27,7 @@ interface OwnDeps {
   readonly onDecided: (round: { needsSlot: boolean; beganAtMs: number }) => void;
 }
 
-type Deps = OwnDeps & RoundDeps & HoldsDeps & RecoveryDeps;
+type Deps = OwnDeps & RoundDeps & HoldsDeps;
 
 /** Asks `acrossGates` what to do, and sends the answer to the lane's batches as events. */
 export class Coordinator implements Claimant {
@@ -98,7 +96,10 @@ export class Coordinator implements Claimant {
       const slots = allowance + batches.all.filter((batch) => !batch.isTesting && !batch.isLanding).length;
       if (!this.#prepare(eligible, slots)) return false;
 
-      const { land, blame, cancels, tests } = acrossGates(roundOf(deps, eligible, slots));
+      const orders = acrossGates(roundOf(deps, eligible, slots));
+      const { land, blame, cancels, tests } = deps.isDraining()
+        ? { ...orders, cancels: [], tests: [] }
+        : orders;
       const lists = [...(land ? [land] : []), ...tests.map(({ rows }) => rows)];
       if (lists.some((rows) => deps.dependencies.holdIfParted(rows))) continue;
       if (!land && tests.length === 0 && this.inFlight === 0 && !this.hasRows) {
@@ -107,7 +108,7 @@ export class Coordinator implements Claimant {
         deps.backoff.unblock('land');
       }
 
-      for (const batchId of cancels) batches.get(batchId)?.send({ type: 'cancel' });
+      for (const batchId of cancels) this.#cancel(batchId);
       if (land)
         return this.#assign([{ purpose: 'land', rows: land, why: 'their tree has passed' }], allowance);
       if (blame) {
@@ -131,11 +132,15 @@ export class Coordinator implements Claimant {
     if (batches.all.some((batch) => batch.isLanding))
       return slots > 0 && !backoff.blocked && landingFaults.failures.length === 0;
     if (whyHeld(deps, eligible) !== null) return false;
-    abandonInterrupted(deps, (run) => this.#wouldBeRebuilt(run, eligible));
+    this.#stopForeign();
     if (branch.landing.oneAtATime && eligible[0]) this.#stopAllBut(eligible[0]);
     for (const batch of batches.all) {
       const { result, assignment } = batch.context;
-      if (result === 'error' && !gates.named(batch.gate).faults.expectsFailure(batch.rows))
+      if (
+        result === 'error' &&
+        !deps.isDraining() &&
+        !gates.named(batch.gate).faults.expectsFailure(batch.rows)
+      )
         batch.send({ type: 'rerun', assignment });
     }
     return true;
@@ -156,7 +161,7 @@ export class Coordinator implements Claimant {
     const { batches, branch, queue } = this.#deps;
     const spoils = (row: Row): boolean => (isFinal(row) ? !row.onBranch : needsAction(row));
     for (const batch of batches.all) {
-      const { built, result } = batch.context;
+      const { built, result, resumed } = batch.context;
       if (!built || !(batch.isTesting || (batch.state === 'judge' && result !== 'red'))) continue;
       const rows = batch.rows.map((id) => queue.rows.get(id));
       const spoiled = rows.find(spoils);
@@ -164,6 +169,7 @@ export class Coordinator implements Claimant {
       const urgent = open.length > 1 ? open.find((row) => row.urgent) : undefined;
       const reason =
         branch.whyOutdated(built) ??
+        (resumed && branch.movedAwayFrom(resumed) ? `${branch.name} moved` : undefined) ??
         (spoiled && describeRow(spoiled)) ??
         (urgent && `${prName(urgent.pr)} is urgent now, and is gated alone`);
       // A row that its own run has just parked does not wait again, so no `requeue` is reported for it.
@@ -181,13 +187,22 @@ export class Coordinator implements Claimant {
     }
   }
 
-  #wouldBeRebuilt({ candidate: { base, steps } }: Run, eligible: readonly Row[]): boolean {
-    const { branch } = this.#deps;
-    const usable = eligible.filter((row) => steps.length === 1 || !goesAlone(row));
-    const pinsHold = steps.every((step) =>
-      usable.some(({ id, head }) => id === step.row && head === step.head),
-    );
-    return base === branch.tip?.commit && pinsHold;
+  /** Each `run` works only on the rows that it was given, and the run that it has resumed may be of others. */
+  #stopForeign(): void {
+    const { batches, queue } = this.#deps;
+    for (const batch of batches.all) {
+      if (batch.context.resumed && queue.waitingAmong(batch.rows).some(({ id }) => !queue.rows.owns(id)))
+        batches.stop(batch, { type: 'cancel' });
+    }
+  }
+
+  /** A resumed run only looks useless while the lane has yet to learn which gates its rows touch. */
+  #cancel(batchId: BatchId): void {
+    const { batches, queue, rowGates } = this.#deps;
+    const batch = batches.get(batchId);
+    const isUnread =
+      batch?.context.resumed && queue.waitingAmong(batch.rows).some(({ id }) => !rowGates.of(id));
+    if (!isUnread) batch?.send({ type: 'cancel' });
   }
 
   #blame({ gate, row: id, facts }: NonNullable<Orders['blame']>): void {

@@ -10,10 +10,9 @@ import { landable } from '../../strategies/queue.ts';
 // The first of these that applies decides:
 // 1. If the base is in doubt, it is run.
 // 2. If the base is red, each row is tried alone, in case it is the fix.
-// 3. Runs that a restart interrupted are resumed.
-// 4. If the gate keeps ending in errors, the row that causes them is searched for.
-// 5. If a batch hung before any run has passed, the base is run, to learn how long the search must wait at each step.
-// 6. The strategy is asked. A landing without a passed tree, or a blame without evidence, is dropped.
+// 3. If the gate keeps ending in errors, the row that causes them is searched for.
+// 4. If a batch hung before any run has passed, the base is run, to learn how long the search must wait at each step.
+// 5. The strategy is asked. A landing without a passed tree, or a blame without evidence, is dropped.
 
 export interface Situation {
   readonly facts: Facts;
@@ -21,13 +20,12 @@ export interface Situation {
   /** `unproven`: a landing stopped part of the way, and may still be finished. `doubted`: it must be run first. */
   readonly base: 'fine' | 'unproven' | 'doubted' | 'red';
   readonly baseRetryDue: boolean;
-  readonly interrupted: readonly (readonly RowId[])[];
   /** The next step of the search for what keeps the gate from running. With no rows, it is the base. */
   readonly errorSuspects: readonly RowId[] | null;
 }
 
 export function decide(situation: Situation): readonly Decision[] {
-  const { facts, base, interrupted, errorSuspects } = situation;
+  const { facts, base, errorSuspects } = situation;
   if (base === 'doubted') return checkBase(facts, 'the branch itself is in doubt');
 
   const green = landable(facts);
@@ -37,7 +35,6 @@ export function decide(situation: Situation): readonly Decision[] {
   if (base === 'red')
     return landing ?? (errorSuspects ? narrowErrors(facts, errorSuspects) : onRedBase(situation));
 
-  if (interrupted.length > 0) return landing ?? resume(facts, interrupted);
   if (errorSuspects) return landing ?? narrowErrors(facts, errorSuspects);
   if (facts.history.greensMs.length === 0 && unexplainedHangs(facts.trials).some((rows) => rows.length > 1))
     return landing ?? checkBase(facts, 'a run timed out, and the usual length of one is not known yet');
@@ -91,13 +88,6 @@ function onRedBase({ facts, baseRetryDue }: Situation): Decision[] {
     ...retries.map(({ batchId }): Decision => ({ kind: 'cancel', batchId })),
     ...untried.map((row) => test([row.id], 'the branch is red, and this row may mend it')),
   ];
-}
-
-/** The strategy waits until each run is taken up. If it cancelled the batch sooner, another would be started. */
-function resume(facts: Facts, interrupted: Situation['interrupted']): Decision[] {
-  return interrupted
-    .filter((rows) => !facts.running.some((running) => sameRows(running.rows, rows)))
-    .map((rows) => test(rows, 'a run that began before the restart'));
 }
 
 function narrowErrors(facts: Facts, rows: readonly RowId[]): Decision[] {

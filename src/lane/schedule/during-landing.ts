@@ -33,8 +33,8 @@ export function decideDuringLanding(
     freeSlots: situation.facts.freeSlots,
     testing: deps.batches.all.filter((batch) => batch.isTesting),
   };
-  const { base, strategy, errorSuspects, interrupted } = situation;
-  const isUsual = (base === 'fine' || base === 'unproven') && !errorSuspects && interrupted.length === 0;
+  const { base, strategy, errorSuspects } = situation;
+  const isUsual = (base === 'fine' || base === 'unproven') && !errorSuspects;
   if (!isUsual || strategy === bisect) return NOTHING;
 
   let assumed = landingOf(

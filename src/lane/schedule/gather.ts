@@ -50,10 +50,7 @@ export function roundOf(deps: RoundDeps, eligible: readonly Row[], freeSlots: nu
   }
 
   const rounds = gates.all
-    .filter(
-      ({ name, evidence }) =>
-        gates.isPlain || rowsByGate.has(name) || busy.has(name) || evidence.interrupted.length > 0,
-    )
+    .filter(({ name }) => gates.isPlain || rowsByGate.has(name) || busy.has(name))
     .map(gateRound);
   // A landing comes before any run, so one that is always refused would keep a gate's base from being run.
   const isBaseFirst =

@@ -16,7 +16,10 @@ export interface HoldsDeps extends Omit<EligibilityDeps, 'config'> {
   readonly retries: LandingRetries;
   readonly recovery: Pick<Recovery, 'isDone'>;
   readonly batchPull: () => BatchPull | null;
+  readonly isDraining: () => boolean;
 }
+
+export const DRAINING = 'the daemon is draining, and starts no run until it has been started again';
 
 /** Before its first decision, a lane reads the branch's rules, and checks what the last process left against git. */
 export function needsFirstRefresh({ branch, gates, health, plans, recovery }: HoldsDeps): boolean {
@@ -52,6 +55,8 @@ export function isAtRest(deps: HoldsDeps, nowMs: number): boolean {
   if (queue.waitingAmong([...plans.rowsInDoubt()]).some((row) => queue.rows.owns(row.id))) return false;
   if (nowMs < retries.retryAtMs && queue.rows.list('waiting', 1).length > 0) return false;
   const batchPull = deps.batchPull();
+  // Of all that is left, only a batch PR can land with no further run.
+  if (deps.isDraining()) return !batchPull?.awaits || awaitsPerson(batchPull, queue, nowMs);
   if (batchPull && !awaitsPerson(batchPull, queue, nowMs)) return false;
   return !queue.rows.list('not_ready').some((row) => settlesByItself(row, nowMs) || row.expects?.child);
 }

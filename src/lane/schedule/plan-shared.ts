@@ -71,8 +71,8 @@ function oneAtATime(gates: readonly (GateRound & Trouble)[]): SharedPlan['search
     .flatMap(({ name, search }) => (search ? { name, search } : []))
     .sort((a, b) => firstRed(a.search) - firstRed(b.search))
     .flatMap(({ name, search }) => {
-      const { facts, base, interrupted, errorSuspects } = search;
-      if (base === 'fine' && interrupted.length === 0 && !errorSuspects) {
+      const { facts, base, errorSuspects } = search;
+      if (base === 'fine' && !errorSuspects) {
         if (facts.rows.some(({ id }) => searched.has(id))) return [];
         for (const { id } of facts.rows) searched.add(id);
       }

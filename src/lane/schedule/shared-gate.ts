@@ -19,8 +19,8 @@ export interface Trouble {
 const NONE: Trouble = { held: [], alone: [], search: null };
 
 export function troubleIn(given: Situation): Trouble {
-  const { base, interrupted, errorSuspects } = given;
-  const isUsual = base === 'fine' && interrupted.length === 0 && !errorSuspects;
+  const { base, errorSuspects } = given;
+  const isUsual = base === 'fine' && !errorSuspects;
   if (isUsual && given.facts.trials.every(({ passed }) => passed)) return NONE;
 
   const facts = { ...given.facts, trials: withoutUnusedGreens(given.facts.trials) };
@@ -33,7 +33,7 @@ export function troubleIn(given: Situation): Trouble {
   return {
     held: base === 'doubted' ? all : uncleared,
     alone: base === 'red' ? [...cleared] : [],
-    search: narrowedTo(situation, [...uncleared], interrupted.flat().concat(errorSuspects ?? [])),
+    search: narrowedTo(situation, [...uncleared], errorSuspects ?? []),
   };
 }
 

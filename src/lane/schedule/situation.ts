@@ -1,4 +1,3 @@
-import { rowsOf } from '../../domain/candidates.ts';
 import type { Facts, Running, Strategy } from '../../domain/facts.ts';
 import { awaitingSuccess, nextWithBase } from '../../domain/fault-search.ts';
 import type { RowId } from '../../domain/ids.ts';
@@ -66,7 +65,6 @@ export function situationOf(
     strategy,
     base: baseCondition(deps, gate, { paused, baseRetryDue }),
     baseRetryDue,
-    interrupted: paused ? [] : gate.evidence.interrupted.map((run) => rowsOf(run.candidate)),
     errorSuspects: errorSuspectsAmong(gate.faults, eligible, facts),
   };
 }

@@ -13,15 +13,27 @@ export interface Claimant {
 
 /** The k slots that all lanes share. A free one goes to an urgent row, or else to the lane with the fewest. */
 export class Slots {
-  readonly k: number;
+  #k: number;
   readonly #taken = new Set<number>();
+  /** The slots of runs that have no batch just now, since their checkouts and `MERGE_LANE_SLOT` are still in use. */
+  readonly #reserved = new Set<{ readonly slot: number }>();
   /** For each lane, when it last took a slot. Of two lanes with as many batches, the earlier goes first. */
   readonly #turns = new Map<Claimant, number>();
   #lastTurn = 0;
   #scheduled = false;
 
   constructor(k: number) {
-    this.k = k;
+    this.#k = k;
+  }
+
+  get k(): number {
+    return this.#k;
+  }
+
+  /** With fewer than there are batches, those go on, and no other starts until one is free. */
+  resize(k: number): void {
+    this.#k = k;
+    this.reschedule();
   }
 
   get inFlight(): number {
@@ -33,13 +45,26 @@ export class Slots {
     this.reschedule();
   }
 
-  /** The lowest free slot, whose checkout is the most likely to be warm. */
-  take(claimant: Claimant): number {
-    let slot = 0;
-    while (this.#taken.has(slot)) slot += 1;
+  leave(claimant: Claimant): void {
+    this.#turns.delete(claimant);
+  }
+
+  /** The slot that a resumed run had, or else the lowest free one, whose checkout is the most likely to be warm. */
+  take(claimant: Claimant, earlier?: number): number {
+    const slot = earlier === undefined || this.#taken.has(earlier) ? this.#lowestFree() : earlier;
     this.#taken.add(slot);
-    this.#turns.set(claimant, ++this.#lastTurn);
+    if (this.#turns.has(claimant)) this.#turns.set(claimant, ++this.#lastTurn);
     return slot;
+  }
+
+  /** Returns a function that ends the reservation. */
+  reserve(slot: number): () => void {
+    const reservation = { slot };
+    this.#reserved.add(reservation);
+    return () => {
+      this.#reserved.delete(reservation);
+      this.reschedule();
+    };
   }
 
   release(slot: number): void {
@@ -57,8 +82,20 @@ export class Slots {
     });
   }
 
+  #inUse(): ReadonlySet<number> {
+    if (this.#reserved.size === 0) return this.#taken;
+    return new Set([...this.#taken, ...Array.from(this.#reserved, ({ slot }) => slot)]);
+  }
+
+  #lowestFree(): number {
+    const inUse = this.#inUse();
+    let slot = 0;
+    while (inUse.has(slot)) slot += 1;
+    return slot;
+  }
+
   #share(): void {
-    const free = (): number => this.k - this.#taken.size;
+    const free = (): number => Math.max(0, this.#k - this.#inUse().size);
     const order = [...this.#turns]
       .sort(
         ([a, aTurn], [b, bTurn]) =>

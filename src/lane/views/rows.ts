@@ -9,7 +9,7 @@ import type { RowReport, RowView } from '../../domain/views.ts';
 import type { LaneStore } from '../../ports/store.ts';
 import type { Batch } from '../batch/batch.ts';
 import { NOT_AT_FRONT } from '../queue/queue.ts';
-import { type HoldsDeps, needsFirstRefresh, whyHeld } from '../schedule/holds.ts';
+import { DRAINING, type HoldsDeps, needsFirstRefresh, whyHeld } from '../schedule/holds.ts';
 import { type OutlookDeps, type Place, placeFinder } from './outlook.ts';
 import { gatesOfRow, type RowGatesDeps } from './row-gates.ts';
 
@@ -97,7 +97,7 @@ export function observeRows(deps: RowViewDeps, nowMs: number): (row: Row) => Pro
   const whyWaiting = waitExplainer(deps, nowMs);
   const batchOf = batchesByRow(batches.all);
   const redGateOf = redGateFinder(deps);
-  const isStuck = backoff.blocked !== null || batchPull?.awaits?.person === true;
+  const isStuck = backoff.blocked !== null || deps.isDraining() || batchPull?.awaits?.person === true;
 
   return (row) => {
     const place = placeOf(row);
@@ -169,6 +169,7 @@ function waitExplainer(deps: RowViewDeps, nowMs: number): (row: Row, place: Plac
       return { reason: NOT_AT_FRONT, delay: 'turn' };
     if (hold !== null)
       return { reason: hold, delay: backoff.blocked ? 'blocked' : holdPasses ? 'turn' : 'other' };
+    if (deps.isDraining()) return other(DRAINING);
     const red = redGateOf(row);
     if (red) {
       const what = `the branch itself is red${inGate(red.gate)}`;

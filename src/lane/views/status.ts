@@ -9,14 +9,15 @@ import { isoAt } from '../../domain/time.ts';
 import type { Alert, BatchView, CertificateView, LaneStatus } from '../../domain/views.ts';
 import type { Now } from '../../ports/clock.ts';
 import type { Batch } from '../batch/batch.ts';
-import type { GateRunner } from '../batch/run-gate.ts';
+import type { LiveRuns } from '../batch/live-runs.ts';
+import { DRAINING } from '../schedule/holds.ts';
 import type { StallMonitor } from '../schedule/stalls.ts';
 import { countInBatch, type RowViewDeps, rowViewer } from './rows.ts';
 
 export type StatusDeps = RowViewDeps & {
   readonly config: Pick<LaneConfig, 'name' | 'landing'>;
   readonly stalls: Pick<StallMonitor, 'stalled'>;
-  readonly runner: Pick<GateRunner, 'lastLineOf'>;
+  readonly liveRuns: Pick<LiveRuns, 'lastLineOf'>;
 };
 
 export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
@@ -32,7 +33,7 @@ export function statusOf(deps: StatusDeps, rowLimit?: number): LaneStatus {
     paused: queue.paused !== null,
     pause_reason: queue.paused?.reason ?? null,
     alerts: alertsOf(deps),
-    notices: notice === null ? [] : [notice],
+    notices: [...(notice === null ? [] : [notice]), ...(deps.isDraining() ? [DRAINING] : [])],
     rows: rows.sort(inQueueOrder).slice(0, rowLimit).map(rowViewer(deps)),
     in_batch: countInBatch(deps),
     batches: deps.batches.all.map((batch) => batchView(deps, batch)),
@@ -58,7 +59,7 @@ export function certificateView(
   return { ...view, ...(byHeadChecks && { head_checks: true }), ...(gates && { gates: [...gates] }) };
 }
 
-function batchView({ queue, runner, clock }: StatusDeps, batch: Batch): BatchView {
+function batchView({ queue, liveRuns, clock }: StatusDeps, batch: Batch): BatchView {
   const { slot, assignment, startedAtMs, built, run } = batch.context;
   return {
     batch_id: batch.id,
@@ -71,7 +72,7 @@ function batchView({ queue, runner, clock }: StatusDeps, batch: Batch): BatchVie
     tree: built?.candidate.tree ?? null,
     run_id: run?.id ?? null,
     run_started_at: run && isoAt(clock, run.startedAtMs),
-    last_line: run && runner.lastLineOf(run.id),
+    last_line: run && liveRuns.lastLineOf(run.id),
   };
 }
 

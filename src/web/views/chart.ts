@@ -1,5 +1,5 @@
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
-import { isFault } from '../../../machines/diagram.ts';
+import { isFault, transitionsOf } from '../../../machines/diagram.ts';
 import type { Chart } from '../wire.ts';
 
 export function chartOf(machine: AnyStateMachine): Chart {
@@ -7,8 +7,7 @@ export function chartOf(machine: AnyStateMachine): Chart {
   return {
     states: states.map((state) => ({ name: state.key, description: state.description ?? '' })),
     arrows: states.flatMap((state, from) =>
-      [...state.transitions.values()]
-        .flat()
+      transitionsOf(state)
         .filter((transition) => !isFault(transition))
         .flatMap((transition) => transition.target ?? [])
         .map((target) => ({ from, to: states.indexOf(target) })),

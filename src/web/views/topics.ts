@@ -4,7 +4,7 @@ import type { Engine, LaneControl } from '../../ports/engine.ts';
 import type { Topic } from '../live.ts';
 import type { Sections } from '../wire.ts';
 import { chartOf } from './chart.ts';
-import type { History } from './history.ts';
+import type { Histories } from './histories.ts';
 import { queuePage, rowDetail } from './rows.ts';
 import { runDetail } from './runs.ts';
 
@@ -25,7 +25,7 @@ function topic<Name extends keyof Sections>(
 export function topicsFor(
   query: Readonly<Record<string, string>>,
   engine: Engine,
-  histories: ReadonlyMap<LaneControl, History>,
+  histories: Pick<Histories, 'of'>,
 ): Topic<Round>[] {
   const overview = topic('overview', [], () => ({
     k: engine.k,
@@ -37,7 +37,7 @@ export function topicsFor(
   }));
   const { lane: wanted, pr, run, q = '' } = query;
   const lane = engine.lanes.find((each) => !wanted || each.name === wanted);
-  const history = lane && histories.get(lane);
+  const history = lane && histories.of(lane.name);
   if (!lane || !history) return [overview, topic('lane', [], () => null)];
 
   const { name } = lane;

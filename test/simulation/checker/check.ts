@@ -1,6 +1,7 @@
 import type { World } from '../world/world.ts';
 import {
   atMostKGates,
+  noRunStartsInADrain,
   eventsAreSound,
   nothingUnexpected,
   oneEventPerRun,
@@ -49,7 +50,7 @@ const OF_A_LANE = [
   commandsActOnce,
   commentsAreCurrent,
 ];
-const OF_THE_DAEMON = [nothingUnexpected, eventsAreSound, atMostKGates];
+const OF_THE_DAEMON = [nothingUnexpected, eventsAreSound, atMostKGates, noRunStartsInADrain];
 
 /** Each is the name of a check, and what it found. */
 export function violationsIn(world: World, lanes: readonly LaneRecord[]) {

@@ -30,12 +30,21 @@ export function* nothingUnexpected({ journal }: World) {
 export function* atMostKGates({ journal, setup }: World) {
   const slots = new Map<string, number>();
   for (const entry of journal) {
-    if (entry.kind === 'boot') slots.clear();
+    if (entry.kind === 'boot' && !entry.isReload) slots.clear();
     if (entry.kind === 'run ended') slots.delete(entry.run);
     if (entry.kind !== 'run began') continue;
     if (entry.slot >= setup.k || [...slots.values()].includes(entry.slot))
       yield `${entry.run} had no slot of its own`;
     slots.set(entry.run, entry.slot);
+  }
+}
+
+export function* noRunStartsInADrain({ journal }: World) {
+  let isDraining = false;
+  for (const entry of journal) {
+    if (entry.kind === 'boot' || entry.kind === 'draining') isDraining = entry.kind === 'draining';
+    if (entry.kind !== 'run began') continue;
+    if (isDraining && !entry.isResumed) yield `${entry.run} began in a drain`;
   }
 }
 

@@ -29,7 +29,8 @@ export interface Sending {
 export function sendingsOf(lane: LaneRecord): Sending[] {
   const { graph, pulls } = lane.site;
   const sents = lane.all('sent').filter(({ write }) => write.call === 'merge' || write.branch === 'main');
-  const barriers = [...sents, ...lane.all('boot'), ...lane.all('authorization')].map(({ index }) => index);
+  const boots = lane.all('boot').filter(({ isReload }) => !isReload);
+  const barriers = [...sents, ...boots, ...lane.all('authorization')].map(({ index }) => index);
 
   return sents.map((sent) => {
     const { write, index: at } = sent;

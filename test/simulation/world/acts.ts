@@ -211,5 +211,9 @@ export const DISTURBANCES = {
     world.note(null, { kind: 'stepped', byMs });
   },
   'a crash': ({ daemon }) => daemon.crash(),
+  'a reload': ({ daemon }) => daemon.reload(),
+  'a reload that changes a gate': (people) =>
+    people.daemon.reload([diceOf(people).pick(people.site.setup.policy.gates)?.name]),
+  'a drain': ({ daemon }) => daemon.drain(),
   'a graceful stop': ({ daemon }) => daemon.stop(),
 } satisfies Record<string, Act>;

@@ -4,7 +4,7 @@ import { LaneFault, Refusal } from '../../../src/domain/errors.ts';
 import { createGitForge } from '../../../src/forges/git/forge.ts';
 import { attemptPickerFor, createChecksGate } from '../../../src/gate/executors/checks/gate.ts';
 import { createCandidateRefs } from '../../../src/git/candidate-refs.ts';
-import { createEngine, type LaneParts } from '../../../src/lane/engine.ts';
+import { createEngine, type LaneParts, type ReloadableEngine } from '../../../src/lane/engine.ts';
 import type { Clock } from '../../../src/ports/clock.ts';
 import type { Authorizer, Engine } from '../../../src/ports/engine.ts';
 import type { RunLogs } from '../../../src/ports/gate.ts';
@@ -36,7 +36,10 @@ export class Daemon {
   readonly #world: World;
   readonly #sites: readonly Site[];
   readonly #processes: Process[] = [];
-  #engine!: Engine;
+  #engine!: ReloadableEngine;
+  #openLanes!: () => LaneParts[];
+  /** With a reload or a drain. */
+  #isBusy = false;
   #stopping = false;
 
   constructor(world: World, sites: readonly Site[]) {
@@ -71,7 +74,36 @@ export class Daemon {
     this.#process.end('crash');
   }
 
+  /** Replaces every lane with one of the same settings. The runs of `changedGates` are cancelled all the same. */
+  reload(changedGates: readonly (string | undefined)[] = []) {
+    if (this.#isBusy || this.#world.setup.mode === 'run') return false;
+    const process = this.#process;
+    const sameGates = ({ config }: LaneParts) =>
+      new Set(config.gates.map(({ name }) => name).filter((name) => !changedGates.includes(name)));
+    void this.call(async () => {
+      this.#isBusy = true;
+      this.#world.note(null, { kind: 'boot', isReload: true });
+      const lanes = this.#openLanes().map((parts) => ({ ...parts, sameGates: sameGates(parts) }));
+      await this.#engine.reconfigure(this.#world.setup.k, lanes, () => ['k']);
+      if (process.alive) this.#isBusy = false;
+    });
+  }
+
+  drain() {
+    if (this.#isBusy || this.#world.setup.mode === 'run') return false;
+    const process = this.#process;
+    void this.call(async (engine) => {
+      this.#isBusy = true;
+      this.#world.note(null, { kind: 'draining' });
+      await engine.drain();
+      if (!process.alive) return;
+      this.#isBusy = false;
+      this.stop();
+    });
+  }
+
   stop() {
+    if (this.#isBusy) return false;
     const process = this.#process;
     void this.call((engine) => {
       this.#stopping = true;
@@ -119,7 +151,7 @@ export class Daemon {
       world.later(world.dice.between(20, world.dice.chance(0.8) ? 3000 : 90_000), () => this.#boot(left)),
     );
     this.#processes.push(process);
-    this.#stopping = false;
+    this.#stopping = this.#isBusy = false;
     world.note(null, { kind: 'boot' });
     const logger: Logger = {
       debug: ignore,
@@ -129,9 +161,12 @@ export class Daemon {
     };
     const store = createStore(process.database, process.clock);
     const clock = continuedClock(process.clock, store);
+    const stores = new Map(this.#sites.map(({ name }) => [name, store.lane(name, 'daemon')]));
+    const shared = { ...store, lane: (name: string) => stores.get(name)! };
+    this.#openLanes = () => this.#sites.map((site) => laneOn(new Wire(site, process), shared, clock, logger));
     this.#engine = createEngine({
       k: world.setup.k,
-      lanes: this.#sites.map((site) => laneOn(new Wire(site, process), store, clock, logger)),
+      lanes: this.#openLanes(),
       store,
       logger,
       logs: NO_LOGS,
@@ -212,6 +247,7 @@ function laneOn(wire: Wire, store: Store, clock: Clock, logger: Logger): LanePar
       gates: new Map(setup.policy.gates.map((gate) => [gate.name, recorded(wire, open(gate.name))])),
       inputs: { ...wire.site.inputs, hash: (trees) => wire.local(() => wire.site.inputs.hash(trees)) },
       tidy: chore,
+      disconnect: chore,
       close: chore,
     },
   };

@@ -49,12 +49,12 @@ export function scriptedGate(wire: Wire): Gate {
 /** Puts each run of a gate in the journal. */
 export function recorded({ site, process }: Wire, gate: Gate): Gate {
   const noted =
-    (follow: FollowRun): FollowRun =>
+    (follow: FollowRun, isResumed = false): FollowRun =>
     async (request, signal) => {
       if (!process.alive) await process.whileAlive();
       const { runId: run, gate, slot, base, commit, tree, probe, timeoutMs } = request;
       const calledOff = () => process.alive && site.note({ kind: 'run called off', run });
-      site.note({ kind: 'run began', run, gate, slot, base, commit, tree, probe, timeoutMs });
+      site.note({ kind: 'run began', run, gate, slot, base, commit, tree, probe, timeoutMs, isResumed });
       signal.addEventListener('abort', calledOff);
       let result: Verdict['result'] = 'error';
       try {
@@ -66,5 +66,5 @@ export function recorded({ site, process }: Wire, gate: Gate): Gate {
         if (process.alive) site.note({ kind: 'run ended', run, result });
       }
     };
-  return { ...gate, start: noted(gate.start), attach: gate.attach && noted(gate.attach) };
+  return { ...gate, start: noted(gate.start), attach: gate.attach && noted(gate.attach, true) };
 }

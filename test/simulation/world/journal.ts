@@ -24,7 +24,9 @@ export type Write =
 
 export type Fact =
   | { kind: 'event'; event: LaneEvent }
-  | { kind: 'boot' | 'crash' | 'stopped' | 'calm' }
+  /** A reload starts each lane again, in the same process. */
+  | { kind: 'boot'; isReload?: true }
+  | { kind: 'crash' | 'stopped' | 'draining' | 'calm' }
   | { kind: 'act' | 'fault' | 'problem'; what: string }
   | { kind: 'outage over'; what: string }
   | { kind: 'stepped'; byMs: number }
@@ -45,6 +47,7 @@ export type Fact =
   | { kind: 'built'; head: CommitSha; before: TreeHash; after: TreeHash }
   | {
       kind: 'run began';
+      isResumed: boolean;
       run: string;
       gate: string | undefined;
       slot: number;

@@ -1,13 +1,12 @@
-import { once } from 'node:events';
-import { accessSync, constants, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { parseJson } from '../../../src/forges/shared/words.ts';
 import { until } from '../basics.ts';
+import { findProgram, freePort } from '../servers.ts';
 
 const PASSWORD = 'only-for-tests-1';
 /** What docs/forges/gitea.md asks for, and no more. */
@@ -16,30 +15,9 @@ const LANE_SCOPES = ['write:repository', 'write:issue', 'read:user', 'read:organ
 export type GiteaUser = 'owner' | 'lane' | 'author' | 'maintainer' | 'stranger' | 'bot';
 export type GiteaServer = Awaited<ReturnType<typeof startGitea>>;
 
-function findGitea() {
-  const named = process.env.GITEA_BIN;
-  const folders = named ? [named] : (process.env.PATH ?? '').split(delimiter);
-  const places = [...folders.map((folder) => join(folder, 'gitea')), ...(named ? [named] : [])];
-  for (const place of places) {
-    try {
-      accessSync(place, constants.X_OK);
-      return resolve(place);
-    } catch {}
-  }
-  throw new Error('These tests need Gitea. Put `gitea` on PATH, or name it in GITEA_BIN.');
-}
-
-async function freePort() {
-  const probe = createServer();
-  await once(probe.listen(0, '127.0.0.1'), 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
-  return port;
-}
-
 /** A real Gitea on loopback. The organisation `acme` has the teams `writers`, and `triagers` who cannot merge. */
 export async function startGitea() {
-  const binary = findGitea();
+  const binary = findProgram('gitea', 'GITEA_BIN');
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'lane-gitea-')));
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;

@@ -136,6 +136,7 @@ export async function createWorld(options: WorldOptions) {
       sweep: async () => {},
     },
     tidy: async () => {},
+    disconnect: async () => {},
     close: async () => {},
   };
 

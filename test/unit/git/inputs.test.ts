@@ -32,8 +32,8 @@ async function setUp(files: Files, patterns: Record<string, string[]>, ungated: 
     checkOut: async (gate: string) => {
       const { commit } = await tip();
       return inputs
-        .checkoutsFor(gate)
-        .prepare({ slot: 0, commit, base: commit }, new AbortController().signal);
+        .sourcesFor(gate)
+        .checkouts.prepare({ slot: 0, commit, base: commit }, new AbortController().signal);
     },
   };
 }

@@ -9,7 +9,14 @@ import { plainCheckout } from '../../support/command-gate.ts';
 test('the newest kept files stay, though the clock was set back since the last', async () => {
   const dir = scratchDir();
   const limits = { waitingSets: 1, setBytes: 100_000 };
-  const kept = createKept({ dir, paths: ['deps'], sandboxed: false, logger: recordingLogger(), limits });
+  const kept = createKept({
+    dir,
+    paths: ['deps'],
+    sandboxed: false,
+    inTurn: (work) => work(),
+    logger: recordingLogger(),
+    limits,
+  });
   for (const tree of ['before', 'after']) {
     const run = { dir: scratchDir(), slot: 0, checkout: plainCheckout(scratchDir()) };
     await (await kept.restore(run, new AbortController().signal)).setAside(tree as TreeHash);

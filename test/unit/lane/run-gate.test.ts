@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { LiveRuns } from '../../../src/lane/batch/live-runs.ts';
 import { GateRunner } from '../../../src/lane/batch/run-gate.ts';
 
 /** Tries a candidate again after an error, while another batch's run passes the same tree. */
@@ -7,12 +8,14 @@ async function retryWhileTreePasses(steps: object[]) {
   const start = vi.fn(async () => ({ result: 'green' }));
   const gate = {
     adapter: { preflight: async () => {}, start },
-    evidence: { begin: () => ({ run: { id: 'run-1', limit: {} }, resumed: false }) },
+    evidence: { begin: () => ({ id: 'run-1', limit: {}, candidate: { steps } }) },
     certificates: { get: () => certificate, requiredChecks: [] },
   };
   const runner = new GateRunner({
     gates: { named: () => gate },
     limitOf() {},
+    liveRuns: new LiveRuns(),
+    isDraining: () => false,
     logger: { info() {} },
     journal: { changed() {} },
     clock: { nowMs: () => 0, sleep: async () => void (certificate = {}) },

@@ -17,7 +17,7 @@ function trouble(rows: number[], ...runs: string[]) {
     };
   });
   const facts = { rows: rows.map((id) => ({ id })), trials, probes: [], running: [] };
-  const { held, search } = troubleIn({ facts, base: 'fine', interrupted: [], errorSuspects: null });
+  const { held, search } = troubleIn({ facts, base: 'fine', errorSuspects: null });
   return { held: [...new Set(held)], suspects: search?.facts.rows.map(({ id }) => id) };
 }
 

@@ -34,7 +34,7 @@ async function start({ open = true, requestTimeoutMs = 60_000, port = 0 } = {}) 
   const listener = await startWebhookListener({
     address: { host: '127.0.0.1', port },
     secret: SECRET,
-    lanes: [...lanes, { name: 'aside', strategy: 'direct', access: { forge: 'gitea' } }] as never,
+    lanes: () => [...lanes, { name: 'aside', strategy: 'direct', access: { forge: 'gitea' } }] as never,
     engine: { lane: (lane) => ({ hint: (hint) => void hints.push({ lane, ...hint }) }) },
     clock: { ...systemClock, nowMs: () => time.nowMs },
     logger,

@@ -6,8 +6,8 @@ import { probeSandbox } from './sandbox/bubblewrap.ts';
 import { createSandbox, type SandboxOptions } from './sandbox/sandbox.ts';
 
 export interface EnclosureOptions extends Pick<SandboxOptions, 'settings' | 'mountsExist'> {
-  /** What a sandboxed command must never see: the state directory, the socket, the configuration, tokens and keys. */
-  readonly hidden: readonly string[];
+  /** What a sandboxed command must never see: the state directory, the socket, the configuration, tokens and keys. A reload may add to it. */
+  readonly hidden: () => readonly string[];
   /** What `sandbox: auto` does where no sandbox is possible. */
   readonly whenUnsandboxed: 'warn' | 'refuse';
   /** For messages. */

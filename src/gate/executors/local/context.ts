@@ -13,7 +13,9 @@ export interface GateContext {
   readonly dir: string;
   readonly minFreeDiskBytes: number;
   readonly checkouts: Checkouts;
-  readonly logs: RunLogs;
+  /** A node numbers its checkouts itself. Default: the run's slot. */
+  readonly checkoutSlot?: number;
+  readonly logs: Pick<RunLogs, 'open'>;
   readonly secrets: Secrets;
   readonly clock: Clock;
   readonly logger: Logger;

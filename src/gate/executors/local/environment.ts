@@ -8,7 +8,7 @@ type EnvSettings = Pick<SandboxSettings, 'env' | 'passEnv'>;
 
 const WITHHELD = [
   /^(MERGE_LANE|GITHUB|GH|GITLAB|GLAB|GL|GITEA|FORGEJO|AZURE_DEVOPS|BITBUCKET)_(\w+_)?(TOKEN|PAT)$/,
-  /^(CI_JOB_TOKEN|SYSTEM_ACCESSTOKEN|MERGE_LANE_SOCKET)$/,
+  /^(CI_JOB_TOKEN|SYSTEM_ACCESSTOKEN|MERGE_LANE_SOCKET|NOMAD_TOKEN)$/,
   /^(NOTIFY_SOCKET|INVOCATION_ID|JOURNAL_STREAM|(LISTEN|WATCHDOG)_\w+)$/,
   /^(CREDENTIALS|STATE|RUNTIME|CONFIGURATION)_DIRECTORY$/,
   // Set when we are started from a git hook, and they would point the gate's git at that repository.

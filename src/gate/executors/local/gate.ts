@@ -1,7 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../../../domain/errors.ts';
+import type { TreeHash } from '../../../domain/ids.ts';
 import type { Gate } from '../../../ports/gate.ts';
+import { createKeyedLock, type KeyedLock } from '../../../system/keyed-lock.ts';
 import { chooseEnclosure, type EnclosureOptions } from './choose-enclosure.ts';
 import type { GateContext } from './context.ts';
 import { digestOf } from './digest.ts';
@@ -14,11 +16,29 @@ export interface CommandGateOptions
   extends Omit<GateContext, 'env'>,
     Pick<EnclosureOptions, 'hidden' | 'whenUnsandboxed'> {
   readonly env?: HostVariables;
-  /** A lane's gates share their checkouts' folders, and so this. */
-  readonly slotsInUse?: Set<number>;
+  /** Default: `kept` in `dir`. */
+  readonly keptDir?: string;
+  readonly sharing?: Sharing;
 }
 
-export async function createCommandGate(options: CommandGateOptions): Promise<Gate> {
+/** For the gates that use the same folders: those of one lane, before and after a reload, or on one node. */
+export interface Sharing {
+  readonly slotsInUse: Set<number>;
+  /** By the folder of kept paths. */
+  readonly inTurn: KeyedLock;
+}
+
+export interface CommandGate extends Gate {
+  /** Oldest first. */
+  landed(...inputs: TreeHash[]): Promise<void>;
+}
+
+export async function createCommandGate(options: CommandGateOptions): Promise<CommandGate> {
+  const { slotsInUse, inTurn } = options.sharing ?? {
+    slotsInUse: new Set<number>(),
+    inTurn: createKeyedLock(),
+  };
+  const { keptDir = join(options.dir, 'kept') } = options;
   const context = { ...options, env: options.env ?? process.env };
   const { settings, dir, logger } = context;
   if (settings.command.trim() === '') {
@@ -32,17 +52,18 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
   const enclosure = await chooseEnclosure({
     ...context,
     subject: 'The gate',
-    hidden: [...context.hidden, dir],
+    hidden: () => [...context.hidden(), dir],
     mountsExist: settings.setup === null ? 'always' : 'after setup',
   });
   const kept = createKept({
-    dir: join(dir, 'kept'),
+    dir: keptDir,
+    inTurn: (work) => inTurn(keptDir, work),
     paths: settings.keep,
     sandboxed: enclosure.sandboxed,
     logger,
   });
   const digest = digestOf(settings, enclosure.sandboxed);
-  const space = guardSpace(context, kept, options.slotsInUse ?? new Set());
+  const space = guardSpace(context, kept, slotsInUse);
 
   return {
     digest: () => digest,
@@ -50,17 +71,19 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Ga
     timeout: settings.timeout,
     canProbe: settings.probe !== null,
     hidesOtherFiles: true,
-    recover: () => recoverRuns(context),
+    recover: (resumed) => recoverRuns(context, resumed),
     async preflight() {
       await enclosure.check();
       await mkdir(dir, { recursive: true, mode: 0o700 });
       await space.ensure();
     },
     start: (request, signal) =>
-      space.during(request.slot, () => runGate({ ...context, enclosure, kept }, request, signal)),
+      space.during(context.checkoutSlot ?? request.slot, () =>
+        runGate({ ...context, enclosure, kept }, request, signal),
+      ),
     attach: null,
     // Aborting its `start` has ended the run already.
     cancel: async () => {},
-    landed: (tree) => kept.landed(tree),
+    landed: (...trees) => kept.landed(trees),
   };
 }

@@ -4,7 +4,6 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join, normalize } from 'node:path';
-import PQueue from 'p-queue';
 import { messageOf, UsageError } from '../../../domain/errors.ts';
 import type { TreeHash } from '../../../domain/ids.ts';
 import type { Logger } from '../../../ports/logger.ts';
@@ -25,6 +24,8 @@ export interface KeptOptions {
   readonly dir: string;
   readonly paths: readonly string[];
   readonly sandboxed: boolean;
+  /** Runs work on `dir` while nobody else does any. */
+  readonly inTurn: <T>(work: () => Promise<T>) => Promise<T>;
   readonly logger: Logger;
   readonly limits?: { readonly waitingSets: number; readonly setBytes: number };
 }
@@ -38,12 +39,13 @@ export interface KeptForRun {
 
 export interface Kept {
   restore(run: { dir: string; slot: number; checkout: Checkout }, signal: AbortSignal): Promise<KeptForRun>;
-  landed(tree: TreeHash): Promise<void>;
+  /** Oldest first. */
+  landed(trees: readonly TreeHash[]): Promise<void>;
   /** Removes every set, to free disk space. The next run starts cold. */
   clear(): Promise<void>;
 }
 
-function outermost(paths: readonly string[]): string[] {
+export function outermost(paths: readonly string[]): string[] {
   const clean = [...new Set(paths.map((path) => normalize(path).replace(/\/$/, '')))];
   const wrong = clean.find((path) => /\*|^(\.?$|\/|\.\.(\/|$))|(^|\/)\.git(\/|$)/i.test(path));
   if (wrong !== undefined) {
@@ -57,9 +59,15 @@ function entryOf(path: string): string {
   return `path-${createHash('sha256').update(path).digest('hex').slice(0, 24)}`;
 }
 
-export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...options }: KeptOptions): Kept {
+export function createKept({
+  dir,
+  sandboxed,
+  inTurn,
+  logger,
+  limits = KEPT_LIMITS,
+  ...options
+}: KeptOptions): Kept {
   const paths = outermost(options.paths);
-  const turns = new PQueue({ concurrency: 1 });
   const waitingDir = join(dir, 'waiting');
   let tidied: Promise<void> | undefined;
   /** The waiting sets that this process stored, newest first. */
@@ -119,7 +127,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
   }
 
   const restore: Kept['restore'] = async ({ checkout, ...run }, signal) => {
-    await (tidied ??= turns.add(discardUnusable).catch(warn('Old kept files could not be removed')));
+    await (tidied ??= inTurn(discardUnusable).catch(warn('Old kept files could not be removed')));
     if (!sandboxed && paths.length === 0) return { formerCheckouts: [], setAside: async () => {} };
     slotsSeen.add(run.slot);
     // Kept files may hold the path of their checkout, as a virtualenv does. The sandbox points such paths at
@@ -148,10 +156,10 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
       checkout
         .restoreTimes(join(copy, TIMES_FILE))
         .catch(warn('File times could not be set, so this run starts cold'));
-    if ((await turns.add(() => copyLanded(landed, copy, signal))) && (await restoreTimes())) {
+    if ((await inTurn(() => copyLanded(landed, copy, signal))) && (await restoreTimes())) {
       await unpack().catch(async (error: unknown) => {
         // Half a cache could fail a sound PR, so this run is an error. The next starts cold.
-        await turns.add(() => discard(landed));
+        await inTurn(() => discard(landed));
         throw new Error(`The kept files could not be put in place: ${messageOf(error)}`);
       });
     }
@@ -177,7 +185,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
           throw new Error(`${future} is dated in the future, so no source could look newer.`);
         await seal(set);
       }
-      await turns.add(() => store(set, `${tree}-${scope}`));
+      await inTurn(() => store(set, `${tree}-${scope}`));
     }
 
     return {
@@ -186,10 +194,13 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
     };
   };
 
-  async function promote(tree: TreeHash): Promise<void> {
-    for (const name of (await waitingSets()).filter((set) => set.startsWith(`${tree}-`))) {
+  async function promote(trees: readonly TreeHash[]): Promise<void> {
+    const waiting = await waitingSets();
+    for (const name of [...new Set(trees)].flatMap((tree) =>
+      waiting.filter((set) => set.startsWith(`${tree}-`)),
+    )) {
       const set = join(waitingDir, name);
-      const landed = join(dir, `landed${name.slice(tree.length)}`);
+      const landed = join(dir, `landed${name.slice(name.indexOf('-'))}`);
       const bytes = await sizeOf(set);
       await discard(landed);
       if (bytes <= limits.setBytes) await rename(set, landed);
@@ -209,8 +220,7 @@ export function createKept({ dir, sandboxed, logger, limits = KEPT_LIMITS, ...op
 
   return {
     restore,
-    landed: (tree) =>
-      turns.add(() => promote(tree)).catch(warn('What the landed run left could not be kept')),
-    clear: () => turns.add(clear).catch(warn('The kept files could not be removed')),
+    landed: (trees) => inTurn(() => promote(trees)).catch(warn('What the landed run left could not be kept')),
+    clear: () => inTurn(clear).catch(warn('The kept files could not be removed')),
   };
 }

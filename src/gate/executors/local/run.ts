@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdir, mkdtemp, readdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CandidateFault, LaneFault, messageOf } from '../../../domain/errors.ts';
+import type { RunId } from '../../../domain/ids.ts';
 import type { Verdict } from '../../../domain/verdicts.ts';
 import type { GateRequest, LogWriter } from '../../../ports/gate.ts';
 import type { Checkout } from '../../../ports/repository.ts';
@@ -29,7 +30,7 @@ interface Work {
   readonly signal: AbortSignal;
 }
 
-const NO_LOG: LogWriter = { write: async () => {}, close: async () => {} };
+export const NO_LOG: LogWriter = { write: async () => {}, close: async () => {} };
 
 function recordOf({ settings }: GateContext, request: GateRequest): RunRecord {
   return {
@@ -64,7 +65,10 @@ async function commandFor(
 }
 
 async function runCommand(runner: Runner, run: Run, { request, checkout, signal }: Work): Promise<Verdict> {
-  const kept = await runner.kept.restore({ dir: run.dir, slot: request.slot, checkout }, signal);
+  const kept = await runner.kept.restore(
+    { dir: run.dir, slot: runner.checkoutSlot ?? request.slot, checkout },
+    signal,
+  );
   const readReports = await watchReports(checkout.path, runner.settings.junit, runner.secrets);
   const shorten = createShortener([checkout.path, await realpath(checkout.path), ...kept.formerCheckouts]);
   const enclosed = await runner.enclosure.enclose({
@@ -110,7 +114,8 @@ async function runLogged(
   log: LogWriter,
   signal: AbortSignal,
 ): Promise<Verdict> {
-  const { slot, commit, base } = request;
+  const { commit, base } = request;
+  const slot = runner.checkoutSlot ?? request.slot;
   let checkout: Checkout;
   try {
     checkout = await runner.checkouts.prepare({ slot, commit, base }, signal);
@@ -166,9 +171,10 @@ export async function runGate(runner: Runner, request: GateRequest, signal: Abor
 }
 
 /** After a crash: kills what each unfinished run left running, and runs its `teardown`. */
-export async function recoverRuns(context: GateContext): Promise<void> {
+export async function recoverRuns(context: GateContext, resumed: readonly RunId[]): Promise<void> {
   const runsDir = join(context.dir, 'runs');
   for (const name of await readdir(runsDir).catch(() => [])) {
+    if (resumed.some((runId) => name.startsWith(`${runId}-`))) continue;
     const dir = join(runsDir, name);
     const record = await readRunRecord(dir);
     if (record !== null) {

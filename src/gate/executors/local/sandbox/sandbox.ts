@@ -25,7 +25,7 @@ export interface SandboxOptions {
   readonly settings: SandboxSettings;
   /** A gate's `setup` may be what makes a mount, and a resolver runs without it. */
   readonly mountsExist: 'always' | 'after setup' | 'maybe';
-  readonly hidden: readonly string[];
+  readonly hidden: () => readonly string[];
   readonly host: HostVariables;
   readonly probe: Probe;
 }
@@ -67,7 +67,7 @@ export function createSandbox({
     return {
       shown: [...[...SYSTEM_PATHS, ...tools.paths].map(readOnly), ...settings.mounts],
       own: [{ path: checkout.path, writable: true }, ...gitData.map(readOnly)],
-      hidden,
+      hidden: hidden(),
       masked: [...privateEntries('/etc'), ...(NOT_A_HOME.test(home) ? [] : [home])],
       substitutes: [
         { path: GATE_HOME, source: join(runDir, HOME_FOLDER), writable: true },
@@ -89,7 +89,7 @@ export function createSandbox({
   async function enclose(placement: Placement): Promise<Enclosed> {
     const { runDir, checkout } = placement;
     const program = await workingProgram();
-    checkMounts(settings.mounts, hidden, mountsExist !== 'maybe');
+    checkMounts(settings.mounts, hidden(), mountsExist !== 'maybe');
     const ownHome = trace(host.HOME || homedir());
     const home = ownHome.exists ? ownHome.real : '/';
     const tools = findToolchains({
@@ -97,7 +97,7 @@ export function createSandbox({
       home,
       host: { ...host, ...inherited },
       system: SYSTEM_PATHS,
-      distrusted: [...writableFolders(settings.mounts), ...hidden.map((path) => trace(path).real)],
+      distrusted: [...writableFolders(settings.mounts), ...hidden().map((path) => trace(path).real)],
     });
     await Promise.all([
       ensureHome(join(runDir, HOME_FOLDER), tools.homeFiles),
@@ -157,7 +157,7 @@ export function createSandbox({
     sandboxed: true,
     async check() {
       await workingProgram();
-      checkMounts(settings.mounts, hidden, mountsExist === 'always');
+      checkMounts(settings.mounts, hidden(), mountsExist === 'always');
     },
     enclose,
   };
