@@ -114,3 +114,21 @@ test('a long queue that moves costs a bounded number of rewrites', async () => {
   const allowed = 120 + (tale.world.clock.nowMs() - beganAtMs) / 12_000;
   expect(count('notice')).toSatisfy((writes) => writes > 300 && writes <= 2 * 100 + allowed);
 });
+
+test('a crash just after a label has queued a PR does not turn that into a retry', async () => {
+  const { people, site, daemon, told, merged, until, end } = story({
+    forge: {},
+    policy: { label: 'lane' },
+  });
+  const kept = site.tip;
+  people.push('main');
+  await people.enqueue([people.open()]);
+  await until(() => merged().length === 1);
+  const onPurged = people.open();
+  site.move('main', people.commit(kept));
+  daemon.engine?.events.subscribe(({ type }) => type === 'queued' && daemon.crash());
+  people.label(onPurged);
+  await end();
+  expect(told('not_ready').at(-1)?.reason).toContain('force-pushed');
+  expect(merged()).not.toContain(onPurged.pr);
+});

@@ -41,7 +41,12 @@ export class RowIntake {
     this.#deps = deps;
   }
 
-  async enqueue(requests: readonly RowRequest[], origin: Origin): Promise<Intake> {
+  /** `noteHandled` runs in the rows' transaction. A request that a crash left unnoted would come again, as a retry. */
+  async enqueue(
+    requests: readonly RowRequest[],
+    origin: Origin,
+    noteHandled?: (intake: Intake) => void,
+  ): Promise<Intake> {
     const { pinning, queue, journal, stopping, onForge, pollSoon } = this.#deps;
     let pinned = await pinRequests(pinning, requests);
     if (origin.kind === 'pushed') pinned = await recheckLanded(pinning, queue.rows, pinned);
@@ -58,6 +63,7 @@ export class RowIntake {
         } else
           intake.accepted.push({ pr: row.pr, head_sha: row.head, row_id: row.id, lane: this.#deps.laneName });
       }
+      noteHandled?.(intake);
     });
     journal.changed();
     if (onForge && intake.accepted.length > 0) pollSoon();

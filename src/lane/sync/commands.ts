@@ -145,12 +145,9 @@ export class CommandIntake {
     if (waiting.length > 0) await this.#queue(waiting);
   }
 
-  /** After a crash before the answers are stored, the same heads are queued again, which changes nothing. */
   async #queue(waiting: readonly ToQueue[]): Promise<void> {
-    const { intake, journal } = this.#deps;
     const requests = waiting.map(({ order, request }) => ({ pr: order.comment.pr, ...request }));
-    const { ignored } = await intake.enqueue(requests, { kind: 'command' });
-    journal.atomically(() => {
+    await this.#deps.intake.enqueue(requests, { kind: 'command' }, ({ ignored }) => {
       for (const { order } of waiting) {
         const refusal = ignored.find(({ pr }) => pr === order.comment.pr);
         const hasFailed = refusal?.code === 'already_failed' && 'this head has failed before; push a fix';

@@ -107,9 +107,7 @@ export class LabelIntake {
   async #actOn(settings: readonly Setting[]): Promise<void> {
     const { intake, journal, notes } = this.#deps;
     const requests = settings.filter(({ objection }) => !objection).map(({ request }) => request);
-    // The notes come second. After a crash in between, the same heads are queued again, which changes nothing.
-    await intake.enqueue(requests, { kind: 'label' });
-    journal.atomically(() => {
+    await intake.enqueue(requests, { kind: 'label' }, () => {
       for (const { request, id, objection } of settings) {
         notes.set(labelNote(request.pr), id);
         if (objection) journal.emit({ type: 'ignored', pr: request.pr, ...objection, meta: null });
