@@ -85,12 +85,11 @@ function withoutConflicts({ queue, config }: EligibilityDeps, rows: readonly Row
   const kept = new Set(rows.map((row) => row.id));
   for (const [index, row] of rows.entries()) {
     const rivals = queue.rivalsOf(row.id).filter((rival) => kept.has(rival.id));
-    if (rivals.length === 0) continue;
+    if (rivals.length === 0 || !kept.has(row.id)) continue;
     kept.delete(row.id);
     if (config.onConflict !== 'stop') continue;
     for (const behind of rows.slice(index))
       if (!rivals.some(({ id }) => id === behind.id)) kept.delete(behind.id);
-    break;
   }
   return kept.size === rows.length ? rows : rows.filter((row) => kept.has(row.id));
 }
