@@ -109,7 +109,7 @@ export function* oneFrontAndAuthorized(lane: LaneRecord, sendings: Sending[]) {
     if (mode !== 'collapse' && !graph.contains(head, tip.tip)) yield `${row.pr} was behind at ${at}`;
     const labelled = lane.all('labelled').some(({ pr, index }) => pr === row.pr && index < row.queuedAt);
     if (labelled || lane.askedFor(row, row.queuedAt).some(({ path }) => path === null)) continue;
-    const bootedAt = lane.all('boot').findLast(({ index }) => index < at)?.index ?? 0;
+    const bootedAt = lane.all('boot').findLast(({ index, isReload }) => index < at && !isReload)?.index ?? 0;
     const answer = lane.all('authorization').findLast(({ index }) => bootedAt < index && index < at);
     const valid = answer?.authorized && answer.pr === row.pr && answer.head === head;
     if (!valid) yield `the write at ${at} was not authorized`;

@@ -56,7 +56,12 @@ function isOfMain({ branch }: { branch: string }) {
 export function* settlesOnlyWhenDone(lane: LaneRecord) {
   for (const { index, status } of lane.all('settled')) {
     const bootedAt = lane.all('boot').findLast((boot) => boot.index < index)?.index ?? 0;
-    const struck = lane.all('fault').some((fault) => bootedAt < fault.index && fault.index < index);
+    // A run that is resumed brings along whatever struck it before.
+    const resumed = lane.runs.filter(
+      ({ beganAt, endedAt }) => beganAt < bootedAt && bootedAt < endedAt && endedAt < index,
+    );
+    const since = Math.min(bootedAt, ...resumed.map(({ beganAt }) => beganAt));
+    const struck = lane.all('fault').some((fault) => since < fault.index && fault.index < index);
     const isBaseBad = lane.runs.some(
       ({ base, beganAt }) =>
         bootedAt < beganAt && beganAt < index && !lane.site.suite.passes(lane.site.treeOf(base)),

@@ -216,8 +216,14 @@ function hasCause(lane: LaneRecord, row: RowRecord, end: Ending) {
   switch (end.type) {
     case 'failed':
       return true;
-    case 'merged':
-      return lane.wasOnBranch(end.commit, end.index) && graph.contains(end.commit, end.head_sha);
+    case 'merged': {
+      // A PR that is built on a stack may land all that the stack's squashed root holds.
+      const { tree, paths } = graph.mergeTrees(end.commit, end.head_sha);
+      const addsNothing = paths.length === 0 && tree === lane.site.treeOf(end.commit);
+      return (
+        lane.wasOnBranch(end.commit, end.index) && (graph.contains(end.commit, end.head_sha) || addsNothing)
+      );
+    }
     case 'dequeued':
       return before(lane.all('withdrew')).some(({ pr }) => pr === row.pr);
     case 'closed': {
