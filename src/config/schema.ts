@@ -87,7 +87,7 @@ const Nomad = z.strictObject({
       because('is too little for the worker itself', 'Give 128MiB more than the gate needs.'),
     ),
     '2GiB',
-    'What each job asks for, and may use. The worker takes about 100 MiB of it.',
+    'What each job asks for, and may use. The worker takes about 70 MiB of it.',
   ),
   namespace: usually(Text, 'default', "The jobs' namespace."),
   datacenters: optional(listOf(Text), 'Where jobs may run. Default: anywhere.', ['dc1']),

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratchDir, until } from '../support/basics.ts';
 import { daemonSite } from '../support/daemon.ts';
+import { createGitHubWorld } from '../support/forges/github.ts';
 import { createOrigin } from '../support/origin.ts';
+import { scriptedPlane } from '../support/rpc.ts';
 
 /** A daemon whose gate notes each start and its slot, and then waits for the file `go`. */
 function heldSite({ gate = {}, ...more } = {}) {
@@ -212,6 +214,41 @@ test("a shorter retention removes logs at once, and a new lane's token is hidden
   expect(await until(() => daemon.events.filter(({ type }) => type === 'gate')[1])).toMatchObject({
     result: 'green',
   });
+});
+
+test('a lane that is added gets its webhooks, and its rows from the control plane', async () => {
+  const [world, lib] = [await createGitHubWorld(), otherLane()];
+  const hosted = { repo: world.access.repo, forge: 'github' };
+  const config = { control_plane: { socket: './cp.sock' }, webhooks: { listen: 0, secret_file: './secret' } };
+  const site = daemonSite({ config, lane: hosted });
+  writeFileSync(join(site.dir, 'secret'), 'a-webhook-secret');
+  lib.origin.branch('b');
+  await scriptedPlane(join(site.dir, 'cp.sock'), ({ params }) => ({
+    result: { rows: params.lane === 'lib' ? [{ pr: 'b' }] : [] },
+  }));
+  const daemon = await site.start(world.env);
+  const hook = async () =>
+    (await fetch(`${/http:\S+\/hooks\//.exec(daemon.stderr)?.[0]}next`, { method: 'POST' })).status;
+  expect(await hook()).toBe(404);
+  site.edit(({ lanes }) =>
+    Object.assign(lanes, { lib: lib.lane, next: { ...lanes.app, integration_branch: 'next' } }),
+  );
+  await daemon.call('lane.reload');
+  expect(await hook()).toBe(401);
+  await daemon.event('merged', 'b');
+});
+
+test('a bot that asked for a merge before a reload is still asked to authorize it', async () => {
+  const site = heldSite({ lane: { strategy: 'serialized' } });
+  const head = site.origin.branch('a');
+  const daemon = await site.start();
+  const bot = await site.client({ onAuthorize: () => ({ authorized: true }) });
+  await bot.call('lane.request_merge', { pr: 'a', head_sha: head, path: 'sweep' });
+  await until(() => site.starts().length === 1);
+  site.edit((config) => (config.lanes.app.landing_timeout = '1h'));
+  await daemon.call('lane.reload');
+  site.release();
+  expect(await daemon.event('merged', 'a')).toMatchObject({ run_id: 'run-1' });
 });
 
 test('a drain accepts rows, lands what passes, and stops the daemon; the next start goes on', async () => {

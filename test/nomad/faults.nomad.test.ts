@@ -3,7 +3,7 @@ import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { sendSignal } from '../../src/system/signals.ts';
 import { until } from '../support/basics.ts';
 import { descendantsOf, type Nomad, startNomad } from '../support/nomad.ts';
-import { HOLD, logOf, nomadSite, resultsOf } from '../support/nomad-site.ts';
+import { HOLD, logOf, midRun, nomadSite, resultsOf } from '../support/nomad-site.ts';
 
 let cluster: Nomad;
 beforeAll(async () => {
@@ -34,19 +34,10 @@ async function expectRetried(site, daemon, reason: RegExp) {
   await site.noJobIsLeft();
 }
 
-async function midRun(options = {}) {
-  const site = await nomadSite(cluster, { gate: { command: HOLD }, ...options });
-  site.origin.branch('a');
-  const daemon = await site.start();
-  await daemon.enqueue('a');
-  await site.started(1);
-  return { site, daemon };
-}
-
 test('a node that dies mid-run is an error, and the other node runs the gate again', async () => {
   const [server, doomed] = cluster.agents;
   await server.setEligible(false);
-  const { site, daemon } = await midRun();
+  const { site, daemon } = await midRun(cluster);
   await server.setEligible(true);
   await doomed.kill();
   onTestFinished(() => doomed.start());
@@ -54,7 +45,7 @@ test('a node that dies mid-run is an error, and the other node runs the gate aga
 });
 
 test('a job that is evicted is an error, even though its gate fails when told to stop', async () => {
-  const { site, daemon } = await midRun({
+  const { site, daemon } = await midRun(cluster, {
     gate: { command: `trap 'exit 1' INT TERM; ${HOLD}`, sandbox: 'none' },
   });
   const [{ NodeID }] = await cluster.api(`job/${(await cluster.jobIds())[0]}/allocations`);
@@ -64,7 +55,7 @@ test('a job that is evicted is an error, even though its gate fails when told to
 });
 
 test('a worker that is killed is an error, and the next one on the node runs its teardown', async () => {
-  const { site, daemon } = await midRun({
+  const { site, daemon } = await midRun(cluster, {
     gate: { command: HOLD, teardown: 'echo down >> $SHARED/teardowns' },
   });
   sendSignal(workerPid(), 'SIGKILL');
@@ -73,7 +64,7 @@ test('a worker that is killed is an error, and the next one on the node runs its
 });
 
 test('a job that someone purges is an error', async () => {
-  const { site, daemon } = await midRun();
+  const { site, daemon } = await midRun(cluster);
   await cluster.api(`job/${(await cluster.jobIds())[0]}?purge=true`, 'DELETE');
   await expectRetried(site, daemon, /Nomad stopped the job|is gone from Nomad/);
 });
@@ -130,7 +121,7 @@ test("with more slots than room, jobs wait for the daemon's own, and nothing is 
 test('a cluster that is down blocks the lane, which goes on by itself; a run that had begun needs no Nomad to end', async () => {
   const [server] = cluster.agents;
   await server.setEligible(false);
-  const { site, daemon } = await midRun({ lane: { poll_interval: '1s' } });
+  const { site, daemon } = await midRun(cluster, { lane: { poll_interval: '1s' } });
   await server.setEligible(true);
   await server.kill();
   site.release();

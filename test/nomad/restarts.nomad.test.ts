@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { until } from '../support/basics.ts';
 import { type Nomad, startNomad } from '../support/nomad.ts';
-import { HOLD, logOf, nomadSite, resultsOf } from '../support/nomad-site.ts';
+import { HOLD, logOf, midRun, nomadSite, resultsOf } from '../support/nomad-site.ts';
 
 let cluster: Nomad;
 beforeAll(async () => {
@@ -11,19 +11,10 @@ beforeAll(async () => {
   return cluster.stop;
 });
 
-async function midRun(options = {}) {
-  const site = await nomadSite(cluster, { gate: { command: HOLD }, ...options });
-  site.origin.branch('a');
-  const daemon = await site.start();
-  await daemon.enqueue('a');
-  await site.started(1);
-  return { site, daemon };
-}
-
 test('a run lasts through a reload, a crash and a stop, and its log is whole', async () => {
   const count =
     '(n=0; until [ -e $SHARED/go ]; do n=$((n+1)); echo $n; sleep 0.01; done; echo $n > $SHARED/count) &';
-  const { site, daemon } = await midRun({ gate: { command: `${count} ${HOLD}; wait` } });
+  const { site, daemon } = await midRun(cluster, { gate: { command: `${count} ${HOLD}; wait` } });
   const jobs = await cluster.jobIds();
   async function logGrows(current) {
     const { length } = await logOf(current, 'run-1');
@@ -50,7 +41,7 @@ test('a run lasts through a reload, a crash and a stop, and its log is whole', a
 });
 
 test('a drain waits for a job, and lands its PR', async () => {
-  const { site, daemon } = await midRun();
+  const { site, daemon } = await midRun(cluster);
   const draining = site.command(['drain']);
   await until(async () => (await daemon.call('lane.status')).draining);
   site.release();
@@ -71,7 +62,7 @@ test.for([
       }),
   ],
 ] as const)('after a crash, the job is purged if %s', async ([, change]) => {
-  const { site, daemon } = await midRun();
+  const { site, daemon } = await midRun(cluster);
   const [job] = await cluster.jobIds();
   await daemon.kill('SIGKILL');
   change(site);
@@ -84,7 +75,7 @@ test.for([
 });
 
 test('the job of a lane that is removed is purged, by a reload or after a crash', async () => {
-  const { site, daemon } = await midRun();
+  const { site, daemon } = await midRun(cluster);
   const written = readFileSync(site.configFile);
   const remove = () =>
     site.edit((config) => (config.lanes = { aside: { repo: site.origin.path, strategy: 'direct' } }));
@@ -102,7 +93,7 @@ test('the job of a lane that is removed is purged, by a reload or after a crash'
 });
 
 test("a job of this daemon's that it has no record of is purged, and another's is left alone", async () => {
-  const { site, daemon } = await midRun();
+  const { site, daemon } = await midRun(cluster);
   const [id] = await cluster.jobIds();
   await daemon.kill('SIGKILL');
   const job = await cluster.api(`job/${id}`);

@@ -93,7 +93,7 @@ test('a run goes on through a reload in a pause, and lands after it with no othe
 });
 
 test.for(['push', 'per_pr', 'batch_pr'] as const)(
-  'a drain lands what passes by %s, and keeps a row that came late',
+  'a drain lands what passes by %s, and keeps a hotfix that came late',
   async (landing) => {
     const told = story({
       k: 2,
@@ -105,7 +105,7 @@ test.for(['push', 'per_pr', 'batch_pr'] as const)(
     await people.enqueue([early]);
     await until(() => record().runs.length === 1);
     daemon.drain();
-    await people.enqueue([late]);
+    await people.enqueue([late], { urgent: true });
     await until(() => world.journal.some(({ kind }) => kind === 'stopped'));
     expect(merged()).toEqual([early.pr]);
     expect(endings(told)).toEqual(['run-1 green']);

@@ -147,6 +147,11 @@ export async function startLane(access: AccessSettings, setup: LaneSetup = {}) {
       await act();
       rmSync(file('hold'));
     },
+    reload: (changes: LaneSetup) =>
+      lane.engine.reload(
+        engineSettings(stateDir, [laneSettings(access, outside, { ...setup, ...changes })], setup.engine),
+        () => [],
+      ),
     async restart(changes?: LaneSetup) {
       await lane.engine.stop();
       lane.engine = await boot(changes);

@@ -46,6 +46,16 @@ export async function nomadSite(cluster: Nomad, { gate = {}, nomad = {}, config 
   };
 }
 
+/** A daemon whose run of the PR `a` has begun, and is held. */
+export async function midRun(cluster: Nomad, options = {}) {
+  const site = await nomadSite(cluster, { gate: { command: HOLD }, ...options });
+  site.origin.branch('a');
+  const daemon = await site.start();
+  await daemon.enqueue('a');
+  await site.started(1);
+  return { site, daemon };
+}
+
 export const resultsOf = ({ events }) =>
   events.filter(({ type }) => type === 'gate').map(({ result }) => result);
 export const logOf = async (daemon, runId: string): Promise<string> =>

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { mkdir, mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { Refusal } from '../../domain/errors.ts';
@@ -56,7 +57,7 @@ export async function exportTree(
     if (given.base) needs.commits.add(given.base.commit);
     if (!wanted.part) needs.tags = await tree.tags();
     const listing = await listTree(link.store.git, commit);
-    const files = (await usesLfs(link.store.git, listing)) ? await lfsFilesOf(tree, setup.dir) : [];
+    const files = (await usesLfs(link.store.git, listing)) ? await lfsFilesOf(tree) : [];
     if (files.length > 0) await ensureObjects(tree, files);
     for (const file of files) {
       stamp(objectPath(link, file.oid), setup.clock);
@@ -85,8 +86,8 @@ export async function exportTree(
 }
 
 /** With an empty folder for its files, git takes the attributes from the index. */
-async function lfsFilesOf(tree: Tree, dir: string): Promise<LfsFile[]> {
-  const scratch = await mkdtemp(join(dir, 'export-'));
+async function lfsFilesOf(tree: Tree): Promise<LfsFile[]> {
+  const scratch = await mkdtemp(join(tmpdir(), 'merge-lane-export-'));
   const [root, index] = [join(scratch, 'work'), join(scratch, 'index')];
   try {
     await mkdir(root);

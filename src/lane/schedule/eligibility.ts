@@ -1,6 +1,7 @@
 import { rowsOf } from '../../domain/candidates.ts';
 import { inDependencyOrder } from '../../domain/dependencies.ts';
 import { awaitingSuccess, nextWithoutBase } from '../../domain/fault-search.ts';
+import type { RowId } from '../../domain/ids.ts';
 import { inQueueOrder, type Row } from '../../domain/rows.ts';
 import type { LaneConfig } from '../../domain/settings.ts';
 import type { Now } from '../../ports/clock.ts';
@@ -22,6 +23,7 @@ export interface EligibilityDeps {
   readonly landingFaults: FaultSearch;
   readonly batches: Batches;
   readonly clock: Now;
+  readonly isDraining: () => boolean;
 }
 
 /** The rows that may be tested or landed now, in the order in which to take them. */
@@ -32,7 +34,8 @@ export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
   const queued = red
     ? newestFirst(untried(deps))
     : inDependencyOrder(inOrder(deps, isRed ? untried(deps).slice(0, SMALLEST_FRONT) : queue.front()));
-  const rows = afterRefusals(queue.paused ? queued.filter((row) => row.urgent) : queued, deps.landingFaults);
+  const wanted = deps.isDraining() ? withoutUntestedHotfixes(deps, queued) : queued;
+  const rows = afterRefusals(queue.paused ? wanted.filter((row) => row.urgent) : wanted, deps.landingFaults);
   const urgent = rows.find((row) => row.urgent);
   if (urgent) return [urgent];
   if (queue.paused) return [];
@@ -41,12 +44,22 @@ export function eligibleRows(deps: EligibilityDeps): readonly Row[] {
   return next?.state === 'waiting' ? [next] : [];
 }
 
+function testedRows({ gates, batches }: EligibilityDeps): Set<RowId> {
+  const ended = gates.all.flatMap(({ evidence }) => evidence.ended.flatMap((run) => rowsOf(run.candidate)));
+  return new Set([...ended, ...batches.all.flatMap((batch) => batch.rows)]);
+}
+
+/** In a drain such a row gets no run, and would only keep the rows that pass from landing. */
+function withoutUntestedHotfixes(deps: EligibilityDeps, rows: readonly Row[]): readonly Row[] {
+  const tested = testedRows(deps);
+  return rows.filter((row) => !row.urgent || tested.has(row.id));
+}
+
 /** The front of the queue, and any row that is being or has been tested, however far back it has been pushed. */
 function inOrder(deps: EligibilityDeps, front: readonly Row[]): readonly Row[] {
-  const { queue, gates, batches } = deps;
+  const { queue } = deps;
   if (front.length < SMALLEST_FRONT) return front;
-  const tested = gates.all.flatMap(({ evidence }) => evidence.ended.flatMap((run) => rowsOf(run.candidate)));
-  const ids = new Set([...tested, ...batches.all.flatMap((batch) => batch.rows)]);
+  const ids = testedRows(deps);
   for (const row of front) ids.delete(row.id);
   const beyond = queue.waitingAmong([...ids]).filter((row) => queue.rows.owns(row.id));
   return [...front, ...untried(deps, beyond).sort(inQueueOrder)];

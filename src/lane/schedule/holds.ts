@@ -16,7 +16,6 @@ export interface HoldsDeps extends Omit<EligibilityDeps, 'config'> {
   readonly retries: LandingRetries;
   readonly recovery: Pick<Recovery, 'isDone'>;
   readonly batchPull: () => BatchPull | null;
-  readonly isDraining: () => boolean;
 }
 
 export const DRAINING = 'the daemon is draining, and starts no run until it has been started again';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { until } from '../../support/basics.ts';
 import { type Stage, start } from './start.ts';
 
-/** What each further PR in a green batch costs, as the forge's page in docs/forges states it. */
+/** What each further PR in a green batch costs, as docs/benchmarks.md states it. */
 const CALLS_PER_PR = {
   gitea: { per_pr: 11, batch_pr: 17, push: 15 },
   github: { per_pr: 6, batch_pr: 1, push: 1 },

@@ -48,6 +48,25 @@ export function gateScenarios(stage: Stage) {
     ]);
   });
 
+  test('a run on CI is resumed after a reload and after a restart, and CI runs once', async () => {
+    const { lane, ci, open, candidateBranches, expectLanded } = await start(stage, {
+      checks: {},
+      ...POLLING,
+    });
+    ci.held = true;
+    const [pr] = await open('a');
+    await lane.queue(pr);
+    await until(() => candidateBranches().length === 1);
+    expect(await lane.reload({ batchSize: 2 })).toMatchObject({ changed: ['app'] });
+    await lane.restart();
+    ci.held = false;
+    await until(() => lane.merged().length === 1);
+    await lane.settle();
+    expect([lane.runs(), ci.ran.length, candidateBranches()]).toEqual([['green'], 1, []]);
+    expect(lane.eventsOf('merged')).toMatchObject([{ run_id: 'run-1' }]);
+    expectLanded('a');
+  });
+
   test("`reuse_head_checks` takes a head's own checks, but only if they passed on the candidate's very tree", async () => {
     const { world, lane, ci, open, excuse } = await start(stage, { checks: { reuseHeadChecks: true } });
     ci.onPull = (files) => (files.includes('unchecked') ? [['other', 'passed']] : [['test', 'passed']]);

@@ -7,6 +7,7 @@ test('under `on_conflict: stop`, a rival that stays is still left out for a conf
   const lane = {
     config: { onConflict: 'stop' },
     queue: { front: () => rows, rivalsOf: (id: number) => rivals[id] ?? [] },
+    isDraining: () => false,
     health: { isRed: false },
     branch: { landing: {} },
     landingFaults: { failures: [] },
