@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { CandidateFault, ExplainedError, messageOf } from '../domain/errors.ts';
+import { LIMITS } from '../domain/limits.ts';
 import type { Verdict } from '../domain/verdicts.ts';
 import type { GateContext } from '../gate/executors/local/context.ts';
 import { createCommandGate } from '../gate/executors/local/gate.ts';
@@ -38,7 +39,7 @@ export async function runWork(work: Work, tools: Tools, signal: AbortSignal): Pr
   } catch (error) {
     if (error instanceof CandidateFault) {
       const { message, remedy, paths, kind } = error;
-      return { result: 'fault', message, remedy, paths: [...paths], kind };
+      return { result: 'fault', message, remedy, paths: paths.slice(0, LIMITS.idsPerEvent), kind };
     }
     // What would block a lane here is only this node's trouble, and the next try may get another.
     return {
