@@ -36,7 +36,7 @@ async function examine({ traits = {}, rules = null, lane = {}, access = async (_
   const settings = { ...COMMAND_LANE, ...lane, access: { ...world.access, ...(await access(world)) } };
   const env = { PATH: process.env.PATH };
   const tools = { env, secrets: createSecrets(), clock: skippingClock(), logger: recordingLogger() };
-  const findings = await examineLane(settings, tools, new AbortController().signal);
+  const findings = await examineLane(settings, null, tools, new AbortController().signal);
   expect(world.api.writes()).toEqual([]);
   return findings
     .filter(({ check, result }) => result !== 'ok' && check !== 'sandbox')

@@ -11,7 +11,10 @@ const shipped = (name: string) => join(projectRoot, 'systemd', name);
 function installUnits(edit = (text: string) => text) {
   const dir = scratchDir();
   return ['merge-lane.service', 'merge-lane.socket'].map((name) => {
-    const text = readFileSync(shipped(name), 'utf8').replace('/usr/local/bin/merge-lane', process.execPath);
+    const text = readFileSync(shipped(name), 'utf8').replaceAll(
+      '/usr/local/bin/merge-lane',
+      process.execPath,
+    );
     writeFileSync(join(dir, name), edit(text));
     return join(dir, name);
   });
