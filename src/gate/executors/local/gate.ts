@@ -11,6 +11,7 @@ import { type HostVariables, secretValues } from './environment.ts';
 import { createKept } from './kept.ts';
 import { recoverRuns, runGate } from './run.ts';
 import { guardSpace } from './space.ts';
+import { commandTraits } from './traits.ts';
 
 export interface CommandGateOptions
   extends Omit<GateContext, 'env'>,
@@ -67,10 +68,7 @@ export async function createCommandGate(options: CommandGateOptions): Promise<Co
 
   return {
     digest: () => digest,
-    admitsForks: true,
-    timeout: settings.timeout,
-    canProbe: settings.probe !== null,
-    hidesOtherFiles: true,
+    ...commandTraits(settings),
     recover: (resumed) => recoverRuns(context, resumed),
     async preflight() {
       await enclosure.check();

@@ -15,6 +15,7 @@ import { lacksRoom, type Unplaced, whyUnplaced } from './reasons.ts';
 import { openRemoteLog } from './run-log.ts';
 import { followRun, type RunParts } from './run.ts';
 import { untilStopped } from './watch.ts';
+import { commandTraits } from '../local/traits.ts';
 
 const REMEMBERED_LANDINGS = 32;
 
@@ -92,10 +93,7 @@ export function createNomadGate(parts: NomadGateParts): Gate {
 
   return {
     digest: () => digest,
-    admitsForks: true,
-    timeout: settings.timeout,
-    canProbe: settings.probe !== null,
-    hidesOtherFiles: true,
+    ...commandTraits(settings),
     async recover(resumed) {
       const left = jobs.live.filter(
         (note) => note.lane === lane && note.gate === name && !resumed.includes(note.runId),
